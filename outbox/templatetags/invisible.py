@@ -1,0 +1,6 @@
+from django import template
+
+from outbox.invisible import reveal
+
+register = template.Library()
+register.filter("reveal", reveal)
