@@ -1,0 +1,173 @@
+"""Who is calling, and which connected accounts they may reach. A refusal never reveals that something exists."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from ironbrain.accounts.models import (
+    Agent,
+    ConnectedAccount,
+    Membership,
+    Organization,
+    Permission,
+    Person,
+    Share,
+)
+from ironbrain.accounts.scopes import expand
+from ironbrain.catalog.errors import Refusal
+
+AccountT = TypeVar("AccountT", bound=ConnectedAccount)
+ORGANIZATION_SESSION_KEY = "organization"
+
+
+@dataclass
+class Caller:
+    """A member of an organization: in person, or through one of their agents. Lives for one request."""
+
+    membership: Membership
+    agent: Agent | None = None
+
+    @classmethod
+    def of(cls, agent: Agent) -> "Caller":
+        membership = agent.membership
+        if membership is None or not agent.is_live:
+            raise Refusal(
+                "unauthenticated", "This agent's access has expired or was revoked."
+            )
+        membership.person, membership.organization = agent.person, agent.organization
+        return cls(membership, agent)
+
+    @property
+    def person(self) -> Person:
+        return self.membership.person
+
+    @property
+    def organization(self) -> Organization:
+        return self.membership.organization
+
+    @cached_property
+    def _scopes(self) -> frozenset[str]:
+        return expand(self.agent.scopes if self.agent else ())
+
+    def has_scope(self, scope: str) -> bool:
+        return self.agent is None or scope in self._scopes
+
+    def may(self, permission: Permission) -> bool:
+        return self.membership.may(permission)
+
+    def require(self, permission: Permission) -> None:
+        if not self.may(permission):
+            raise Refusal(
+                "forbidden",
+                f"The role {self.membership.role} lacks the permission to {permission}.",
+                "An admin of the organization can change the role.",
+            )
+
+    @cached_property
+    def accounts(self) -> list[ConnectedAccount]:
+        """The accounts that this caller may use, oldest first."""
+        allowed = self.agent.account_ids if self.agent else None
+        usable = reachable_accounts(self.membership)
+        return [
+            account
+            for account in usable
+            if allowed is None or str(account.id) in allowed
+        ]
+
+    def accounts_of(self, kind: str, feature: str = "") -> list[ConnectedAccount]:
+        return [
+            a
+            for a in self.accounts
+            if a.kind == kind and (not feature or feature in a.features)
+        ]
+
+
+def reachable_accounts(membership: Membership) -> QuerySet[ConnectedAccount]:
+    shared = Share.objects.filter(membership=membership).values("account_id")
+    accounts = ConnectedAccount.objects.filter(
+        organization_id=membership.organization_id
+    )
+    return accounts.filter(
+        Q(owner_id=membership.person_id) | Q(id__in=shared)
+    ).order_by("created_at")
+
+
+def signed_in_caller(request: HttpRequest) -> Caller | None:
+    """The signed-in person, in the organization that their session names, or else their first."""
+    if not request.user.is_authenticated:
+        return None
+    memberships = list(
+        request.user.memberships.select_related("organization").order_by("created_at")
+    )
+    chosen = request.session.get(ORGANIZATION_SESSION_KEY)
+    memberships.sort(key=lambda membership: str(membership.organization_id) != chosen)
+    return Caller(memberships[0]) if memberships else None
+
+
+def access_accounts(
+    caller: Caller, kind: str, account_id: UUID | None = None, *, feature: str = ""
+) -> list[ConnectedAccount]:
+    """The named account, or else all of that kind: never none, and each with `feature` set up."""
+    accounts = caller.accounts_of(kind)
+    if not accounts:
+        raise Refusal(
+            "missing_config", f"No {kind} account is connected.", _connect_hint()
+        )
+    if account_id and not (
+        accounts := [account for account in accounts if account.id == account_id]
+    ):
+        raise Refusal(
+            "not_found",
+            f"There is no such {kind} account.",
+            _choice_hint(caller.accounts_of(kind)),
+        )
+    if feature and not (
+        accounts := [account for account in accounts if feature in account.features]
+    ):
+        raise Refusal(
+            f"missing_{feature}",
+            f"The {kind} account has no {feature.upper()} set up.",
+            _connect_hint(),
+        )
+    return accounts
+
+
+def access_account(
+    caller: Caller, kind: str, account_id: UUID | None = None, *, feature: str = ""
+) -> ConnectedAccount:
+    """The named account, or the only one that fits."""
+    accounts = access_accounts(caller, kind, account_id, feature=feature)
+    if len(accounts) > 1:
+        raise Refusal(
+            "invalid_arguments",
+            f"Several {kind} accounts fit, so accountId is needed.",
+            _choice_hint(accounts),
+        )
+    return accounts[0]
+
+
+def access_own_account(
+    caller: Caller, model: type[AccountT], account_id: UUID
+) -> AccountT:
+    """An account whose settings the caller may change: only its owner does, and only in person."""
+    account = model._default_manager.filter(
+        id=account_id, organization=caller.organization, owner=caller.person
+    ).first()
+    if account is None or caller.agent:
+        raise Refusal("not_found", "There is no such account.")
+    return account
+
+
+def _connect_hint() -> str:
+    return f"Ask your user to set it up at {settings.PUBLIC_URL}/connections."
+
+
+def _choice_hint(accounts: list[ConnectedAccount]) -> str:
+    return "Pass one of these as accountId: " + ", ".join(
+        f"{account.id} ({account.name})" for account in accounts
+    )

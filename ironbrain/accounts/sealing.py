@@ -1,0 +1,25 @@
+"""Encryption at rest for the secrets that we must be able to use again."""
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+
+from ironbrain.catalog.errors import Refusal
+
+
+def _keys() -> MultiFernet:
+    return MultiFernet([Fernet(key) for key in settings.SEALING_KEYS])
+
+
+def seal(secret: str) -> str:
+    return _keys().encrypt(secret.encode()).decode()
+
+
+def unseal(sealed: str) -> str:
+    try:
+        return _keys().decrypt(sealed).decode()
+    except InvalidToken:
+        raise Refusal(
+            "missing_config",
+            "A stored secret does not open with this installation's key.",
+            "The operator has to restore sealing.key or IRONBRAIN_SEALING_KEYS.",
+        ) from None

@@ -1,0 +1,34 @@
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, transaction
+
+from ironbrain.accounts.access import Caller
+from ironbrain.events.models import Counter, Event
+
+# The counter's row stays locked until commit, so events become visible in order and a cursor misses none.
+NEXT_SEQUENCE = """
+    INSERT INTO events_counter (organization_id, last) VALUES (%s, 1)
+    ON CONFLICT (organization_id) DO UPDATE SET last = events_counter.last + 1 RETURNING last
+"""
+
+
+def record(
+    type: str, *, by: Caller | UUID, subject: UUID | None = None, **data: Any
+) -> None:
+    """Logs an event in the current transaction. `by` is who did it or, for the system, an organization's id.
+
+    Record last: other writers in the organization wait from here until the commit.
+    """
+    if isinstance(by, Caller):
+        event = Event(organization=by.organization, person=by.person, agent=by.agent)
+    else:
+        event = Event(organization_id=by)
+    event.type, event.subject, event.data = type, subject, data
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.execute(
+            NEXT_SEQUENCE,
+            [Counter._meta.pk.get_db_prep_value(event.organization_id, connection)],
+        )
+        (event.sequence,) = cursor.fetchone()
+        event.save(force_insert=True)

@@ -1,0 +1,287 @@
+"""Everything an operator can set comes from the environment; docs/running.md lists it."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+import platformdirs
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+
+from ironbrain.keys import load_key
+
+env = environ.Env()
+PACKAGE_DIR = Path(__file__).resolve().parent
+
+# Storage
+
+DATA_DIR = (
+    Path(env.str("IRONBRAIN_DATA_DIR", "") or platformdirs.user_data_dir("ironbrain"))
+    .expanduser()
+    .resolve()
+)
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+_database_file = DATA_DIR / "ironbrain.sqlite3"
+
+SECRET_KEY = load_key(
+    "IRONBRAIN_SECRET_KEY", DATA_DIR / "signing.key", database=_database_file
+)
+# The first key seals; all of them open.
+SEALING_KEYS = load_key(
+    "IRONBRAIN_SEALING_KEYS", DATA_DIR / "sealing.key", database=_database_file
+).split(",")
+
+
+def _sqlite(path: Path, *, synchronous: str) -> dict[str, Any]:
+    pragmas = f"PRAGMA journal_mode=WAL; PRAGMA synchronous={synchronous}; PRAGMA secure_delete=ON"
+    return {
+        "ENGINE": "ironbrain.sqlite",
+        "NAME": path,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": pragmas,
+        },
+        "TEST": {"NAME": path.with_stem(f"test-{path.stem}"), "DEPENDENCIES": []},
+    }
+
+
+INDEX_APPS = ["mailindex"]
+if env.str("DATABASE_URL", ""):
+    DATABASES = {
+        "default": env.db_url("DATABASE_URL")
+        | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+    }
+else:
+    DATABASES = {
+        # FULL: if a power cut took back the record that a mail was handed over, it would be sent again.
+        "default": _sqlite(_database_file, synchronous="FULL"),
+        "index": _sqlite(DATA_DIR / "index.sqlite3", synchronous="NORMAL"),
+    }
+    DATABASE_ROUTERS = ["ironbrain.sqlite.router.IndexRouter"]
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = env.str("REDIS_URL", "")
+_redis_timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
+if REDIS_URL:
+    CACHES: dict[str, dict[str, Any]] = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": REDIS_URL,
+            "OPTIONS": _redis_timeouts,
+        }
+    }
+else:
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+            "OPTIONS": {"MAX_ENTRIES": 10_000},
+        }
+    }
+
+# Background work. Job state lives in our tables, so the broker may lose a message.
+
+CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    _redis_timeouts if REDIS_URL else {"connect_args": {"timeout": 30}}
+)
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1}
+CELERY_TASK_DEFAULT_QUEUE = "background"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "schedule")
+
+# Addresses
+
+PUBLIC_URL = (
+    env.str("IRONBRAIN_PUBLIC_URL", "")
+    or f"http://localhost:{env.int('IRONBRAIN_PORT', 8000)}"
+).rstrip("/")
+_public = urlsplit(PUBLIC_URL.lower())
+if (
+    _public.scheme not in ("http", "https")
+    or not _public.hostname
+    or _public.path
+    or _public.query
+):
+    raise ImproperlyConfigured(
+        f"IRONBRAIN_PUBLIC_URL must look like https://ironbrain.example.org, not {PUBLIC_URL}"
+    )
+PUBLIC_URL = _public.geturl().removesuffix(
+    ":443" if _public.scheme == "https" else ":80"
+)
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = [
+    f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname,
+    *LOOPBACK_HOSTS,
+]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if _public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+
+PRIVATE_HOSTS = [
+    host.strip()
+    for host in env.list("IRONBRAIN_PRIVATE_HOSTS", default=[])
+    if host.strip()
+]
+
+# Google and Microsoft accounts connect by OAuth, with a client that the operator has registered there.
+OAUTH_CLIENTS = {
+    provider: {
+        key: env.str(f"IRONBRAIN_{provider}_{key}".upper(), "")
+        for key in ("client_id", "client_secret")
+    }
+    for provider in ("google", "microsoft")
+}
+MICROSOFT_TENANT = env.str("IRONBRAIN_MICROSOFT_TENANT", "common")
+
+# Limits
+
+RATE_LIMIT = env.int("IRONBRAIN_RATE_LIMIT", 600)
+MAX_PENDING = env.int("IRONBRAIN_MAX_PENDING", 200)
+WEB_THREADS = env.int("IRONBRAIN_WEB_THREADS", 16)
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
+
+# The application
+
+INSTALLED_APPS = [
+    "ironbrain.accounts",
+    "ironbrain.accounts.oauth",
+    "ironbrain.accounts.providers",
+    "ironbrain.events",
+    "ironbrain.catalog",
+    "ironbrain.api",
+    "ironbrain.server",
+    "mcpserver",
+    "outbox",
+    "outbox.integrations.mail",
+    "outbox.integrations.mail.index",
+    "outbox.integrations.calendars",
+    "outbox.demo",
+    "ironbrain.accounts.admin_site.AdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "oauth2_provider",
+]
+INSTALLED_APPS = [
+    app
+    for app in INSTALLED_APPS
+    if not app.startswith(("ironbrain", "outbox"))
+    or app.endswith("Config")
+    or (PACKAGE_DIR.parent / app.replace(".", "/") / "apps.py").exists()
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "ironbrain.accounts.middleware.person_time_zone",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "ironbrain.urls"
+CATALOG_GATE = "outbox.gate.guard_read"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+}
+if (PACKAGE_DIR / "accounts/oauth/config.py").exists():
+    from ironbrain.accounts.oauth.config import oauth2_settings
+
+    OAUTH2_PROVIDER = oauth2_settings(PUBLIC_URL)
+
+# People
+
+AUTH_USER_MODEL = "accounts.Person"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "/accounts/login/"
+LOGIN_REDIRECT_URL = "/outbox"
+ACCOUNT_ADAPTER = "ironbrain.accounts.adapters.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
+
+# Pages
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # The first is where the wheel puts them, the second where they are in a checkout.
+        "DIRS": [
+            PACKAGE_DIR / "templates"
+            if (PACKAGE_DIR / "templates").is_dir()
+            else PACKAGE_DIR.parent / "templates"
+        ],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "libraries": {"ui": "ironbrain.ui"},
+        },
+    }
+]
+FORM_RENDERER = "ironbrain.forms.Renderer"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [PACKAGE_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+LANGUAGE_CODE = "en"
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Django warns of each 4xx with its path, and the path of an invitation is a key.
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+    },
+}
