@@ -1,0 +1,65 @@
+# Every target sets up what it needs. ARGS is passed on: make run ARGS="--port 9000", make test ARGS="-k outbox".
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+
+.PHONY: run demo test test-postgres lint format bench bench-postgres wheel lock system-packages
+
+run: $(VENV)/.installed
+	@exec $(BIN)/ironbrain serve $(ARGS)
+
+demo: $(VENV)/.installed
+	@exec $(BIN)/ironbrain demo $(ARGS)
+
+test: $(VENV)/.installed-dev system-packages
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+test-postgres: $(VENV)/.installed-dev system-packages
+	@.ci/install-packages postgresql redis-server
+	$(BIN)/python -m tests.lab.production $(BIN)/pytest --numprocesses 2 $(ARGS)
+
+lint: export IRONBRAIN_DATA_DIR := $(abspath $(VENV))/lint-data
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+format: $(VENV)/.installed-dev
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+bench: $(VENV)/.installed-dev system-packages
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+bench-postgres: $(VENV)/.installed-dev system-packages
+	@.ci/install-packages postgresql redis-server
+	$(BIN)/python -m tests.lab.production $(BIN)/python -m tests.benchmarks $(ARGS)
+
+wheel: $(VENV)/.installed-dev
+	$(BIN)/python -m build --wheel
+
+# Needs uv. Versions that are already pinned stay, unless ARGS=--upgrade.
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+lock:
+	$(LOCK) pyproject.toml --extra demo --output-file requirements.txt $(ARGS)
+	$(LOCK) --group dev --constraint requirements.txt --output-file requirements-dev.txt $(ARGS)
+
+system-packages:
+	@.ci/install-packages dovecot-imapd chromium
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ironbrain needs Python 3.11 or later. Name one with PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: requirements.txt pyproject.toml | $(BIN)/python
+	@echo "Installing the pinned packages into $(VENV). This takes a minute, once."
+	@$(PIP) install --requirement requirements.txt
+	@$(PIP) install --no-deps --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: requirements-dev.txt $(VENV)/.installed
+	$(PIP) install --requirement requirements-dev.txt
+	@touch $@
