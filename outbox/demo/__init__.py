@@ -1,0 +1,1 @@
+"""`ironbrain demo`: the whole product on a throwaway mailbox and calendar."""

@@ -1,0 +1,117 @@
+"""The real `ironbrain serve`, on data of its own, driven as an operator would."""
+
+import os
+import signal
+import subprocess
+import sys
+import urllib.request
+from contextlib import ExitStack, suppress
+
+from outbox.demo.servers import HOST, free_port
+from tests.lab import production
+from tests.lab.background import eventually
+from tests.lab.environment import CHECKOUT, new_folder
+from tests.lab.wire import Wire
+
+OWNER = "owner@example.test"
+LOGIN_PASSWORD = "correct-horse-battery-9"
+
+
+class Installation:
+    """`environment` may be changed until `start`. With DATABASE_URL or REDIS_URL set, it gets its own of each."""
+
+    def __init__(self, program=(sys.executable, "-m", "ironbrain"), cwd=CHECKOUT, **environment):
+        self.program, self.cwd = program, cwd
+        self.folder, self.port = new_folder("installation"), free_port()
+        self.data_dir = self.folder / "data"
+        self.url = f"http://localhost:{self.port}"
+        self.mcp_url = f"http://{HOST}:{self.port}/api/mcp"
+        own = {"IRONBRAIN_DATA_DIR": str(self.data_dir), "IRONBRAIN_PUBLIC_URL": self.url}
+        self.environment = {**os.environ, **own, **environment}
+        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+        self.process = None
+
+    def __enter__(self):
+        self.stack = ExitStack()
+        if url := self.environment.get("DATABASE_URL"):
+            self.environment["DATABASE_URL"] = self.stack.enter_context(production.new_database(url))
+        if self.environment.get("REDIS_URL"):
+            self.environment["REDIS_URL"] = self.stack.enter_context(production.redis())
+        self.stack.callback(self.kill)
+        return self
+
+    def __exit__(self, *_):
+        self.stack.close()
+
+    def run(self, *arguments, stdin="", check=True):
+        """Runs `ironbrain ARGUMENTS` and returns the finished process."""
+        command = [*self.program, *map(str, arguments)]
+        done = subprocess.run(command, input=stdin, env=self.environment, cwd=self.cwd, capture_output=True, text=True)
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def adduser(self, email=OWNER, *options, organization="Example"):
+        done = self.run("adduser", email, "--organization", organization, *options, stdin=f"{LOGIN_PASSWORD}\n")
+        return done.stdout.strip()
+
+    def addmail(self, address, password, imap_url=None, smtp_url=None, email=OWNER):
+        servers = [f"--{name}={url}" for name, url in {"imap": imap_url, "smtp": smtp_url}.items() if url]
+        return self.run("addmail", email, "--address", address, *servers, stdin=f"{password}\n").stdout.strip()
+
+    def addcalendar(self, url, user, password, email=OWNER):
+        return self.run("addcalendar", email, "--url", url, "--username", user, stdin=f"{password}\n").stdout.strip()
+
+    def addtoken(self, *scopes, email=OWNER, name="Test agent"):
+        return self.run("addtoken", email, "--name", name, *(f"--scope={scope}" for scope in scopes)).stdout.strip()
+
+    def mcp(self, token):
+        wire = Wire(self.mcp_url, token)
+        self.stack.callback(wire.close)
+        return wire
+
+    @property
+    def log(self):
+        """All that the server has printed."""
+        return (self.folder / "log").read_text()
+
+    def start(self, command="serve"):
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                [*self.program, command, "--port", str(self.port)],
+                env=self.environment,
+                cwd=self.cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        eventually(self.is_ready, seconds=120)
+        return self
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log
+        with suppress(OSError), urllib.request.urlopen(f"http://{HOST}:{self.port}/healthz", timeout=5):
+            return True
+        return False
+
+    def stop(self):
+        """Asks the server to end, and returns its exit status."""
+        self.process.terminate()
+        status = self.process.wait(60)
+        self.process = None
+        return status
+
+    def kill(self):
+        """Ends every process at once, as a power cut would."""
+        if self.process:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+        self.process = None
+
+    def sign_in(self, page, email=OWNER, password=LOGIN_PASSWORD):
+        page.goto(f"{self.url}/accounts/login/")
+        page.fill("[name=login]", email)
+        page.fill("[name=password]", password)
+        page.press("[name=password]", "Enter")
+        page.wait_for_url(lambda url: "/accounts/login/" not in url)
