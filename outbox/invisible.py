@@ -62,14 +62,10 @@ def _shapes_neighbours(match: re.Match[str]) -> bool:
     text, at = match.string, match.start()
     before, after = text[max(at - 2, 0) : at], text[at + 1 : at + 2]
     if match[0] in EMOJI_STYLES:
-        return _is_emoji(before[-1:]) or (
-            after == KEYCAP and before[-1:] in tuple("#*0123456789")
-        )
+        return _is_emoji(before[-1:]) or (after == KEYCAP and before[-1:] in tuple("#*0123456789"))
     if match[0] in JOINERS:
         in_word = JOINING_SCRIPTS.match(before[-1:]) and JOINING_SCRIPTS.match(after)
-        return bool(in_word) or (
-            _is_emoji(before.removesuffix("\ufe0f")[-1:]) and _is_emoji(after)
-        )
+        return bool(in_word) or (_is_emoji(before.removesuffix("\ufe0f")[-1:]) and _is_emoji(after))
     return False
 
 
@@ -77,7 +73,5 @@ def _is_emoji(character: str) -> bool:
     if character < "\xa9" or SUSPECT.match(character):
         return False
     return (
-        "\U0001f000" <= character <= "\U0001faff"
-        or character in "‼⁉ℹ〰〽"
-        or unicodedata.category(character)[0] == "S"
+        "\U0001f000" <= character <= "\U0001faff" or character in "‼⁉ℹ〰〽" or unicodedata.category(character)[0] == "S"
     )
