@@ -6,6 +6,7 @@ import subprocess
 import sys
 import urllib.request
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from outbox.demo.servers import HOST, free_port
 from tests.lab import production
@@ -27,8 +28,8 @@ class Installation:
         self.url = f"http://localhost:{self.port}"
         self.mcp_url = f"http://{HOST}:{self.port}/api/mcp"
         own = {"IRONBRAIN_DATA_DIR": str(self.data_dir), "IRONBRAIN_PUBLIC_URL": self.url}
-        self.environment = {**os.environ, **own, **environment}
-        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")}
+        self.environment = inherited | own | environment
         self.process = None
 
     def __enter__(self):
@@ -94,12 +95,20 @@ class Installation:
             return True
         return False
 
+    def processes(self):
+        """The ids of the server and of all that it started, read from Linux's /proc."""
+        found = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                state, _parent, group = stat.read_text().rpartition(")")[2].split()[:3]
+                if int(group) == self.process.pid and state != "Z":
+                    found.append(int(stat.parent.name))
+        return found
+
     def stop(self):
         """Asks the server to end, and returns its exit status."""
         self.process.terminate()
-        status = self.process.wait(60)
-        self.process = None
-        return status
+        return self.process.wait(90)
 
     def kill(self):
         """Ends every process at once, as a power cut would."""

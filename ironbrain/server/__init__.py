@@ -1,0 +1,1 @@
+"""Running an installation: migrations, the web server, the workers and their broker."""

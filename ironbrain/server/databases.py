@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import CommandError, call_command
+from django.db import OperationalError, connection, connections
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+MIGRATION_LOCK = int.from_bytes(b"ironbrn")
+
+
+def migrate() -> None:
+    """Brings every database up to date. Quick when nothing is due, and safe when commands start together."""
+    try:
+        with _one_at_a_time():
+            for alias in filter(_has_due_migrations, connections):
+                call_command("migrate", database=alias, interactive=False, verbosity=0)
+    except OperationalError as error:
+        raise CommandError(f"The database cannot be used: {error}") from error
+
+
+def _has_due_migrations(alias: str) -> bool:
+    executor = MigrationExecutor(connections[alias])
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with FileLock(settings.DATA_DIR / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
