@@ -1,0 +1,45 @@
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+
+from ironbrain.accounts.models import ConnectedAccount, Person, Record
+
+
+class Grant(Record):
+    """A person's consent at Google or Microsoft. The mail and calendar accounts of that address share it."""
+
+    owner = models.ForeignKey(Person, models.CASCADE, related_name="+")
+    provider = models.CharField(max_length=20)
+    address = models.CharField(max_length=254)
+    sealed_refresh_token = models.TextField(blank=True, editable=False, help_text="Empty: the consent has ended.")
+    sealed_access_token = models.TextField(blank=True, editable=False)
+    expires_at = models.DateTimeField(help_text="When the access token has to be refreshed.")
+    refreshing_until = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["owner", "provider", "address"], name="one_grant_per_address"),)
+
+    def __str__(self) -> str:
+        return f"{self.address} at {self.provider}"
+
+    def accounts(self) -> list[ConnectedAccount]:
+        """The accounts, of whichever integration, that point here."""
+        return [
+            account
+            for relation in self._meta.related_objects
+            for account in relation.field.model._default_manager.filter(**{relation.field.name: self})
+        ]
+
+
+def discard_unused_grants(owner_id: UUID) -> None:
+    for grant in Grant.objects.filter(owner_id=owner_id):
+        if not grant.accounts():
+            grant.delete()
+
+
+@receiver(post_delete, sender=ConnectedAccount)
+def _tokens_go_with_the_last_account(instance: ConnectedAccount, **_: Any) -> None:
+    discard_unused_grants(instance.owner_id)
