@@ -1,0 +1,53 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.forms import BaseForm
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+
+from ironbrain.accounts.access import signed_in_caller
+from ironbrain.catalog.errors import Refusal
+
+View = Callable[..., HttpResponseBase]
+
+
+def member_page(view: View) -> View:
+    """For a signed-in member, never a token: calls `view(request, caller, …)` and shows a refusal as a page."""
+
+    @never_cache
+    @login_required
+    @wraps(view)
+    def page(request: HttpRequest, /, **kwargs: Any) -> HttpResponseBase:
+        caller = signed_in_caller(request)
+        if caller is None:
+            return render(request, "accounts/no_organization.html", status=403)
+        try:
+            return view(request, caller, **kwargs)
+        except Refusal as refusal:
+            if refusal.code == "not_found":
+                raise Http404 from refusal
+            if refusal.code == "forbidden":
+                raise PermissionDenied(str(refusal)) from refusal
+            return render(request, "ui/refusal.html", {"refusal": refusal}, status=refusal.status)
+
+    return page
+
+
+@contextmanager
+def refusal_shown(where: BaseForm | HttpRequest) -> Iterator[None]:
+    """Shows a refusal that the person can act on: as the form's error, or as a message on the next page."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code in ("not_found", "forbidden"):
+            raise
+        if isinstance(where, BaseForm):
+            where.add_error(None, refusal.message)
+        else:
+            messages.error(where, refusal.message)
