@@ -2,16 +2,18 @@
 
 import json
 import socket
+import time
 from urllib.parse import urlsplit
 
 VERSION = "2025-11-25"
+IDLE_SECONDS = 4  # Servers close an idle connection, some after only 5 s.
 
 
 class Wire:
     """Writes HTTP by hand, because a client library would cost as much as the calls that the benchmarks time."""
 
     def __init__(self, url, token=None):
-        self.url = urlsplit(url)
+        self.url, self.token = urlsplit(url), token
         self.headers = {
             "Host": self.url.netloc,
             "Content-Type": "application/json",
@@ -30,6 +32,8 @@ class Wire:
 
     def post(self, message):
         """Returns the response's headers and body."""
+        if self.stream and time.monotonic() - self.last_use > IDLE_SECONDS:
+            self.close()
         if not self.stream:
             with socket.create_connection((self.url.hostname, self.url.port), timeout=120) as connection:
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -42,6 +46,7 @@ class Wire:
             raise ConnectionResetError("The server closed the connection.")
         fields = (line.decode().partition(":") for line in iter(lambda: self.stream.readline().strip(), b""))
         headers = {name.lower(): value.strip() for name, _, value in fields}
+        self.last_use = time.monotonic()
         return headers, self.read_body(headers)
 
     def read_body(self, headers):

@@ -1,0 +1,1 @@
+"""`make bench`: Ironbrain beside its peer. Each bench_AREA.py has `run(bench)`, which yields rows."""
