@@ -8,6 +8,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db import connection
 from filelock import FileLock, Timeout
 
+from ironbrain.accounts.invitations import first_owner_link
 from ironbrain.server import supervisor
 from ironbrain.server.databases import migrate
 from ironbrain.server.listening import free_address
@@ -33,7 +34,7 @@ class Command(BaseCommand):
             raise CommandError(f"Another `ironbrain serve` is using {settings.DATA_DIR}.") from None
         with claim:
             migrate()
-            link = None
+            link = first_owner_link()
             if not supervisor.serve(address, port, web_processes, on_ready=lambda: self.greet(link)):
                 raise CommandError("Stopped, because a worker keeps failing.")
 
