@@ -1,0 +1,3 @@
+from mcpserver.bridge.main import main
+
+main()
