@@ -22,6 +22,7 @@ SCOPES = {
     CONFIRM: _("Confirm its own proposals, if the organization allows that"),
     ADMIN: _("Change the organization's settings, over REST only"),
 }
+OAUTH_SCOPES = [scope for scope in SCOPES if scope != ADMIN]
 DEFAULT_SCOPES = ["mail:write", "calendar:write", "connectors:write", "iserv:write"]
 
 
@@ -45,7 +46,5 @@ def check_scopes(scopes: Iterable[str]) -> list[str]:
     if not wanted:
         raise Refusal("invalid_arguments", _("Choose at least one scope."))
     if ADMIN in wanted and len(wanted) > 1:
-        raise Refusal(
-            "invalid_arguments", _("The scope admin cannot be combined with another.")
-        )
+        raise Refusal("invalid_arguments", _("The scope admin cannot be combined with another."))
     return [scope for scope in SCOPES if scope in wanted]
