@@ -1,0 +1,160 @@
+"""Connect an account, and keep the list of its calendars current."""
+
+import re
+
+import httpx2
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from ironbrain.accounts.access import Caller
+from ironbrain.accounts.models import Permission
+from ironbrain.catalog.errors import Refusal
+from ironbrain.events.log import record
+from outbox import invisible
+
+from .dav.discovery import Found, FoundCalendar, discover
+from .dav.server import Server, noting_failed_login
+from .models import KIND, Calendar, CalendarAccount
+from .subscriptions import Subscription
+from .sync import take_over
+from .typed import invalid
+
+
+def connect_caldav(caller: Caller, *, url: str, username: str, password: str) -> CalendarAccount:
+    address = read_url(url)
+    if address.scheme != "https":
+        raise invalid(_("A login is only sent over an encrypted connection."), _("Use an https:// address."))
+    if address.userinfo:
+        raise invalid(_("The address holds a user name or password."), _("Give them separately."))
+    if not username.strip() or not password:
+        raise invalid(_("A CalDAV account needs a user name and a password."))
+    account = _new_account(caller, url=str(address), username=username.strip())
+    account.secret = password
+    return _connect(caller, account)
+
+
+def _connect(caller: Caller, account: CalendarAccount) -> CalendarAccount:
+    host = httpx2.URL(account.url).host
+    account.name = _label(account.username if "@" in account.username else f"{account.username} ({host})")
+    found = discover(Server(account))
+    if not found.calendars:
+        raise Refusal("not_found", _("The login works, but there is no calendar."), _("Create one with your provider first."))
+    same = Calendar.objects.filter(account__owner=caller.person, account__organization=caller.organization)
+    if same.filter(account__username=account.username, url__in=[calendar.url for calendar in found.calendars]).exists():
+        raise Refusal("conflict", _("This account is already connected."), _("Change it on its own page."))
+    with transaction.atomic():
+        account.save()
+        _store(account, found)
+        record("account.connected", by=caller, subject=account.id, kind=KIND)
+    return account
+
+
+def subscribe(caller: Caller, *, url: str, name: str = "") -> CalendarAccount:
+    account = _new_account(caller)
+    _point_at(account, url)
+    others = CalendarAccount.objects.filter(owner=caller.person, organization=caller.organization, username="")
+    if any(other.secret == account.secret for other in others.filter(url=account.url)):
+        raise Refusal("conflict", _("You already subscribe to this calendar."))
+    subscription = Subscription(account)
+    listing = subscription.since({})
+    account.name = _label(name or subscription.title) or subscription.url.host
+    account.addresses = [caller.person.email]
+    with transaction.atomic():
+        account.save()
+        calendar = account.calendars.create(name=account.name)
+        record("account.connected", by=caller, subject=account.id, kind=KIND)
+    take_over(calendar, subscription, listing)
+    return account
+
+
+def repair(caller: Caller, account: CalendarAccount, *, secret: str) -> None:
+    """Tries a new password, or a subscription's new link, and keeps it if it works."""
+    account.problem = ""
+    if account.is_subscription:
+        _point_at(account, secret)
+        Subscription(account).since({})
+    else:
+        account.secret = secret
+        discover(Server(account))
+    with transaction.atomic():
+        account.save(update_fields=["url", "sealed_secret", "problem"])
+        account.calendars.update(state={})
+        record("account.updated", by=caller, subject=account.id, kind=KIND)
+
+
+def rediscover(account: CalendarAccount) -> None:
+    if not account.is_subscription:
+        with noting_failed_login(account):
+            found = discover(Server(account))
+        with transaction.atomic():
+            if CalendarAccount.objects.select_for_update().filter(id=account.id).exists():
+                _store(account, found)
+
+
+def arrange(caller: Caller, account: CalendarAccount, *, shown: set[str], blocking: set[str], default: str) -> None:
+    """Sets, by their ids, which calendars agents see, which count as busy, and which takes new appointments."""
+    with transaction.atomic():
+        for calendar in account.calendars.all():
+            calendar.is_shown, calendar.blocks_time = str(calendar.id) in shown, str(calendar.id) in blocking
+            calendar.is_default = str(calendar.id) == default and calendar.writable and calendar.is_shown
+            if calendar.is_default:
+                _defaults_beside(account).update(is_default=False)
+            calendar.save(update_fields=["is_shown", "blocks_time", "is_default"])
+        record("account.updated", by=caller, subject=account.id, kind=KIND)
+
+
+def read_url(typed: str) -> httpx2.URL:
+    text = re.sub(r"(?i)^(webcals?|caldavs?)://", "https://", typed.strip().strip("<>\"'"))
+    try:
+        url = httpx2.URL(text if "://" in text else f"https://{text}").copy_with(fragment=None)
+        if url.scheme not in ("http", "https") or not url.host or "%" in url.host or (url.port or 0) > 65535 or len(text) > 1500:
+            raise httpx2.InvalidURL("")
+    except (httpx2.InvalidURL, ValueError):
+        raise invalid(_("This is not a web address."), _("It should look like https://calendar.example.org/.")) from None
+    return url
+
+
+def _new_account(caller: Caller, **fields: object) -> CalendarAccount:
+    caller.require(Permission.CONNECT)
+    return CalendarAccount(owner=caller.person, organization=caller.organization, **fields)
+
+
+def _point_at(account: CalendarAccount, typed: str) -> None:
+    url = read_url(typed)
+    if url.userinfo and url.scheme != "https":
+        raise invalid(_("A login is only sent over an encrypted connection."), _("Use an https:// address."))
+    account.url, account.secret = f"{url.scheme}://{url.netloc.decode()}/", str(url)
+
+
+def _label(text: str) -> str:
+    return " ".join(invisible.strip(text).split())[:254]
+
+
+def _store(account: CalendarAccount, found: Found) -> None:
+    login = account.username.lower()
+    addresses = sorted(found.addresses, key=lambda address: address != login) + [login] * ("@" in login)
+    account.addresses = list(dict.fromkeys([*addresses, account.owner.email]))
+    account.sends_invitations = found.sends_invitations
+    account.save(update_fields=["addresses", "sends_invitations"])
+    # A hidden calendar stays, so that it is still hidden if the server lists it again.
+    account.calendars.filter(is_shown=True).exclude(url__in=[calendar.url for calendar in found.calendars]).delete()
+    calendars = [_store_calendar(account, calendar) for calendar in sorted(found.calendars, key=_preference)]
+    candidates = [calendar for calendar in calendars if calendar.writable and calendar.is_shown]
+    if candidates and not _defaults_beside(account).exists():
+        account.calendars.filter(id=candidates[0].id).update(is_default=True)
+
+
+def _preference(calendar: FoundCalendar) -> tuple[bool, bool, str]:
+    return not calendar.is_default, not calendar.blocks_time, calendar.name.casefold()
+
+
+def _store_calendar(account: CalendarAccount, found: FoundCalendar) -> Calendar:
+    facts = {"name": _label(found.name), "writable": found.writable}
+    first_facts = facts | {"blocks_time": found.blocks_time}
+    return account.calendars.update_or_create(url=found.url, defaults=facts, create_defaults=first_facts)[0]
+
+
+def _defaults_beside(account: CalendarAccount) -> QuerySet[Calendar]:
+    same_person = {"account__owner_id": account.owner_id, "account__organization_id": account.organization_id}
+    return Calendar.objects.filter(is_default=True, **same_person)

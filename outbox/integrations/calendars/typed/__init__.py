@@ -1,0 +1,7 @@
+"""Times, zones, recurrence and reminders as people and agents type them. What is ambiguous is refused, by name."""
+
+from ironbrain.catalog.errors import Refusal
+
+
+def invalid(message: str, hint: str = "") -> Refusal:
+    return Refusal("invalid_arguments", message, hint)

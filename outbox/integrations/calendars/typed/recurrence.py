@@ -1,0 +1,117 @@
+import re
+from datetime import UTC, datetime, time
+
+from ..ical.blocks import Broken
+from ..ical.rules import TIME_FILTERS, Rule, join_rule, split_rule
+from ..ical.values import WEEKDAY_CODES, Moment, instant, is_day, read_moment, spell, wall, zone_of
+from . import invalid
+from .times import WEEKDAYS, read_day, tidy
+
+FREQUENCIES = {"day": "DAILY", "week": "WEEKLY", "month": "MONTHLY", "year": "YEARLY"}
+ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "last": "-1"}
+SYNONYMS = {
+    r"\bdaily\b": "every day",
+    r"\bweekly\b": "every week",
+    r"\bfortnightly\b": "every 2 weeks",
+    r"\bmonthly\b": "every month",
+    r"\bquarterly\b": "every 3 months",
+    r"\b(yearly|annually)\b": "every year",
+    r"\beach\b": "every",
+    r"\bother\b": "2",
+    r"\bweekdays?\b": "mon tue wed thu fri",
+    r"\b(and|on|the|for)\b|&": "",
+}
+PHRASE = re.compile(
+    r"(?:every )?(?:(?P<interval>\d{1,3}) )?(?:(?P<unit>day|week|month|year)s? )?"
+    rf"(?:(?P<ordinal>{'|'.join(ORDINALS)}) )?(?P<days>(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]* )*)"
+    r"(?:until (?P<until>.+) |(?P<count>\d{1,4}) (?:times|occurrences) )?"
+)
+NEVER = {"", "none", "never", "no", "once"}
+HINT = "Use an RRULE such as FREQ=WEEKLY;BYDAY=MO,WE;COUNT=10, or words: every 2 weeks on Monday until 2027-06-30."
+
+
+def read_recurrence(text: str, start: Moment) -> str:
+    """The value of an RRULE for a series that begins at `start`; empty if it does not repeat."""
+    if tidy(text) in NEVER:
+        return ""
+    parts = _from_rule(text) if "=" in text else _from_words(text)
+    if parts.get("FREQ") not in FREQUENCIES.values() or parts.keys() & TIME_FILTERS:
+        raise invalid("recurrence: FREQ must be DAILY, WEEKLY, MONTHLY or YEARLY, at the time of start.", HINT)
+    if "COUNT" in parts and "UNTIL" in parts:
+        raise invalid("recurrence: give COUNT or UNTIL, not both.")
+    if any(not re.fullmatch(r"[1-9]\d{0,3}", parts.get(name, "1")) for name in ("COUNT", "INTERVAL")):
+        raise invalid("recurrence: COUNT and INTERVAL must be between 1 and 9999.")
+    if "UNTIL" in parts:
+        parts["UNTIL"] = _until(parts["UNTIL"], start)
+    check_start(join_rule(parts), start)
+    return join_rule(parts)
+
+
+def check_start(text: str, start: Moment) -> None:
+    """RFC 5545 3.8.5.3 leaves a series undefined when its start is off the rule, and clients do differ."""
+    try:
+        rule = Rule.read(text, start)
+        fits = any(rule.matches(rule.start, rule.start))
+    except Broken as error:
+        raise invalid(f"recurrence: {error}.", HINT) from None
+    if rule.until and rule.until < rule.start:
+        raise invalid(f"recurrence: it ends on {rule.until:%Y-%m-%d}, before the start.")
+    if not fits:
+        message = f"recurrence: the start, {start:%A %Y-%m-%d}, is not a day of the rule {text}."
+        raise invalid(message, "Start on the first occurrence, or give a recurrence that includes the start.")
+
+
+def _from_rule(text: str) -> dict[str, str]:
+    rule = re.sub(r"^\s*RRULE\s*:", "", text.upper())
+    parts = split_rule(rule)
+    if len(parts) != rule.count("=") or not all(re.fullmatch(r"[A-Z0-9,.:/+-]+", value) for value in parts.values()):
+        raise invalid(f"recurrence: “{text[:80]}” is not one recurrence rule.", HINT)
+    return parts
+
+
+def _from_words(text: str) -> dict[str, str]:
+    words = tidy(text[:200])
+    for pattern, plain in SYNONYMS.items():
+        words = re.sub(pattern, plain, words)
+    match = PHRASE.fullmatch(" ".join(words.split()) + " ")
+    # "Every second Tuesday" is each fortnight to some and each month to others.
+    if not match or not (match["unit"] or match["days"]) or (match["ordinal"] and match["unit"] != "month"):
+        raise invalid(f"recurrence: “{text[:80]}” is not understood.", HINT)
+    days = ",".join(ORDINALS.get(match["ordinal"], "") + day[:2].upper() for day in match["days"].split())
+    if (match["ordinal"] and not days) or (days and not match["ordinal"] and match["unit"] in ("month", "year")):
+        raise invalid(f"recurrence: “{text[:80]}” does not say which day.", "For example: monthly on the last Friday.")
+    parts = {"FREQ": FREQUENCIES[match["unit"] or "week"], "INTERVAL": match["interval"], "BYDAY": days}
+    return {name: value for name, value in (parts | {"COUNT": match["count"], "UNTIL": match["until"]}).items() if value}
+
+
+def _until(text: str, start: Moment) -> str:
+    """RFC 5545 3.3.10: UNTIL is a date for an all-day series, and in UTC for one with a zone. A day is included."""
+    zone = zone_of(start)
+    try:
+        until = read_moment(text, zone)
+    except Broken:
+        until = read_day(text, zone or UTC, "recurrence")
+    if is_day(start):
+        return spell(wall(until).date())
+    until = datetime.combine(until, time(23, 59, 59)) if is_day(until) else until
+    return spell(instant(until, zone) if zone else wall(until))
+
+
+def describe(text: str, start: Moment) -> str:
+    """A rule in the words that `read_recurrence` takes; as it is written, if they cannot say all of it."""
+    parts, units = split_rule(text), {frequency: unit for unit, frequency in FREQUENCIES.items()}
+    days = [re.fullmatch(rf"([1-4]|-1|)({'|'.join(WEEKDAY_CODES)})", day) for day in parts.get("BYDAY", "").split(",") if day]
+    ordinals = {day[1] if day else "?" for day in days}
+    plain = {"WEEKLY": [{""}], "MONTHLY": [{number} for number in ORDINALS.values()]}.get(parts["FREQ"], [])
+    unsaid = parts.keys() - {"FREQ", "INTERVAL", "BYDAY", "COUNT", "UNTIL"}
+    if parts["FREQ"] not in units or unsaid or (days and ordinals not in plain):
+        return text
+    rule, unit = Rule.read(text, start), units[parts["FREQ"]]
+    words = f"Every {unit}" if rule.interval == 1 else f"Every {rule.interval} {unit}s"
+    if days:
+        ordinal = "".join(f"the {word} " for word, number in ORDINALS.items() if number in ordinals)
+        words += f" on {ordinal}" + ", ".join(WEEKDAYS[WEEKDAY_CODES.index(day[2])].title() for day in days if day)
+    if rule.until:
+        last = rule.until - (rule.start - wall(rule.start.date()))
+        return f"{words} until {last:%Y-%m-%d}"
+    return f"{words}, {rule.count} times" if rule.count else words

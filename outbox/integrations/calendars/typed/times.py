@@ -1,0 +1,124 @@
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+from django.utils.timezone import now
+
+from ..ical.values import DAY, Moment
+from ..ical.zones import known_zone, zone_names
+from . import invalid
+
+FIRST_YEAR, LAST_YEAR = 1900, 2200
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+RELATIVE_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+DAY_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y")
+EITHER_ORDER = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
+WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.? (?=.)")
+CLOCK = r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:\.\d+)?)?)? ?(?P<half>[ap])?(?(half)\.?m\.?)"
+OFFSET = r"(?P<offset>z|utc|gmt|(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?)"
+DAY_AND_TIME = re.compile(rf"(?P<day>.+?)(?:(?<=\d)t| at | ){CLOCK} ?{OFFSET}?")
+EXAMPLE = "Write it like 2027-03-15 or 2027-03-15T14:30."
+
+
+def tidy(text: str) -> str:
+    return " ".join(re.sub("[\u2010-\u2015\u2212]", "-", text).casefold().replace(",", " ").split())
+
+
+def read_zone(text: str) -> ZoneInfo:
+    name = text.strip().casefold()
+    if (offset := re.fullmatch(OFFSET, name)) and not int(offset["minutes"] or 0):
+        # The Etc zones count the other way round.
+        name = f"etc/gmt{-int(offset['sign'] + offset['hours']):+}" if offset["sign"] else "utc"
+    cities = {zone for key, zone in zone_names().items() if key.endswith("/" + name.replace(" ", "_"))}
+    zone = known_zone(name) or known_zone(name.replace(" ", "_")) or (ZoneInfo(*cities) if len(cities) == 1 else None)
+    # IANA's EST and MST never change their clocks, unlike most of the places that people mean by them.
+    if zone is None or zone.key in ("EST", "MST"):
+        raise invalid(f"The time zone “{text[:60]}” is unknown.", "Use a name such as Europe/Berlin or America/New_York.")
+    return zone
+
+
+def read_day(text: str, zone: tzinfo, field: str) -> date:
+    day = _day(tidy(text), zone, field)
+    if day is None:
+        raise invalid(f"{field}: “{text[:60]}” is not a date.", "Use today, tomorrow, or a date such as 2027-03-15.")
+    return day
+
+
+def read_clock(text: str, field: str) -> timedelta:
+    """A time of day, as the time on the clock since midnight. 24:00 is the end of the day."""
+    match = re.fullmatch(CLOCK, tidy(text))
+    if not match:
+        raise invalid(f"{field}: “{text[:60]}” is not a time of day.", "Write it like 09:00 or 17:30.")
+    return _clock(match, field)
+
+
+def read_time(text: str, zone: tzinfo, field: str, *, strict: bool = True) -> Moment:
+    """A day, or a time in `zone`. If `strict`, a wall time that the clocks skip or repeat is refused."""
+    words = tidy(text)
+    if day := _day(words, zone, field):
+        return day
+    match = DAY_AND_TIME.fullmatch(words) if len(words) < 80 else None
+    if not match or not (day := _day(match["day"], zone, field)):
+        raise invalid(f"{field}: “{text[:60]}” is not a date or time.", f"{EXAMPLE} A zone's name goes in timeZone.")
+    clock = datetime.combine(day, time()) + _clock(match, field)
+    if match["offset"]:
+        return clock.replace(tzinfo=_offset(match, field)).astimezone(zone)
+    return on_the_clock(clock, zone, field) if strict else clock.replace(tzinfo=zone)
+
+
+def on_the_clock(clock: datetime, zone: tzinfo, field: str) -> datetime:
+    first, second = clock.replace(tzinfo=zone, fold=0), clock.replace(tzinfo=zone, fold=1)
+    if first.utcoffset() == second.utcoffset():
+        return first
+    named = f"{field}: {clock:%H:%M} on {clock:%Y-%m-%d}"
+    if first.astimezone(UTC).astimezone(zone).replace(tzinfo=None) != clock:
+        raise invalid(f"{named} does not exist in {zone}: the clocks go forward then.", "Choose another time.")
+    hint = f"Say which: {first.isoformat()} or {second.isoformat()}."
+    raise invalid(f"{named} happens twice in {zone}: the clocks go back then.", hint)
+
+
+def _day(words: str, zone: tzinfo, field: str) -> date | None:
+    if words in RELATIVE_DAYS:
+        return now().astimezone(zone).date() + DAY * RELATIVE_DAYS[words]
+    weekday = WEEKDAY.match(words)
+    day = _written_day(words[weekday.end() :] if weekday else words, field)
+    if day and not FIRST_YEAR <= day.year <= LAST_YEAR:
+        raise invalid(f"{field}: the year {day.year} is not between {FIRST_YEAR} and {LAST_YEAR}.")
+    if day and weekday and not (actual := WEEKDAYS[day.weekday()]).startswith(weekday[1]):
+        raise invalid(f"{field}: {day} is a {actual.title()}, but “{words}” names another weekday.")
+    return day
+
+
+def _written_day(words: str, field: str) -> date | None:
+    formats: tuple[str, ...] = DAY_FORMATS
+    if re.fullmatch(r"\d{8}", words):
+        formats = ("%Y%m%d",)
+    elif either := EITHER_ORDER.fullmatch(words):
+        words, formats = "/".join(either.groups()), ("%d/%m/%Y", "%m/%d/%Y")
+    words = re.sub(r"(?<=\d)(st|nd|rd|th|\.)(?= [a-z])|(?<=\d)(st|nd|rd|th)\b|(?<=[a-z])\.|(?<=\bsep)t\b\.?", "", words)
+    readings = set()
+    for spelling in formats:
+        with suppress(ValueError):
+            readings.add(datetime.strptime(words.replace(". ", "."), spelling).date())
+    if len(readings) > 1:
+        raise invalid(f"{field}: “{words}” could be {min(readings)} or {max(readings)}.", EXAMPLE)
+    return readings.pop() if readings else None
+
+
+def _clock(match: re.Match[str], field: str) -> timedelta:
+    hour, minute, second = (int(match[part] or 0) for part in ("hour", "minute", "second"))
+    if minute > 59 or second > 59 or (hour, minute, second) > (24, 0, 0) or (match["half"] and not 1 <= hour <= 12):
+        raise invalid(f"{field}: “{match[0]}” names a time that no clock shows.")
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"] == "p")
+    return timedelta(hours=hour, minutes=minute, seconds=second)
+
+
+def _offset(match: re.Match[str], field: str) -> tzinfo:
+    offset = timedelta(hours=int(match["hours"] or 0), minutes=int(match["minutes"] or 0))
+    offset = -offset if match["sign"] == "-" else offset
+    # "09:00-10:00" reads as an offset, but "9-10" and "14:00-15:00" can only be a span.
+    if not timedelta(hours=-12) <= offset <= timedelta(hours=14) or (match["sign"] and not match["minute"]):
+        raise invalid(f"{field}: “{match['offset']}” is not an offset from UTC.", "Give start and end separately.")
+    return timezone(offset)
