@@ -9,8 +9,11 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
+from ironbrain.accounts.providers.models import Grant
+from ironbrain.accounts.providers.presets import PRESETS, Preset, preset_for_address
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
+from ironbrain.network import records
 from outbox import invisible
 
 from .dav.discovery import Found, FoundCalendar, discover
@@ -34,12 +37,48 @@ def connect_caldav(caller: Caller, *, url: str, username: str, password: str) ->
     return _connect(caller, account)
 
 
+def connect_google(caller: Caller, grant: Grant) -> CalendarAccount:
+    """Signing in again repairs the account that is there."""
+    account = grant.calendar_accounts.filter(organization=caller.organization).first()
+    if account:
+        repair(caller, account, secret="")
+        return account
+    url = PRESETS["gmail"].caldav_url(grant.address)
+    return _connect(caller, _new_account(caller, url=url, username=grant.address, oauth=grant))
+
+
+def server_for(address: str) -> str:
+    """The CalDAV server of an email address: a known provider's, or else its domain's own (RFC 6764)."""
+    if preset := preset_for_address(address):
+        return preset_url(preset, address)
+    if "@" not in address:
+        raise invalid(_("Choose a provider or give the server's address."))
+    domain = read_url(address.rpartition("@")[2]).host
+    host, port = records.service("caldavs", domain) or (domain, 443)
+    # RFC 6764 8: DNS is not authenticated, so it may not send a password outside the domain.
+    if not f".{host.lower()}".endswith(f".{domain}"):
+        hint = _("If that is your provider, give it as the server's address.")
+        raise invalid(_("%(domain)s names %(host)s as its calendar server.") % {"domain": domain, "host": host}, hint)
+    return f"https://{host}:{port}/"
+
+
+def preset_url(preset: Preset, address: str) -> str:
+    if preset.oauth == "google":
+        raise invalid(_("Google takes no password for calendars."), _("Sign in with Google, or subscribe by link."))
+    if not preset.caldav:
+        message = _("%(provider)s has no CalDAV server that we know of.") % {"provider": preset.name}
+        raise invalid(message, _("Publish the calendar there, and subscribe to its ICS link."))
+    return preset.caldav_url(address.strip())
+
+
 def _connect(caller: Caller, account: CalendarAccount) -> CalendarAccount:
     host = httpx2.URL(account.url).host
     account.name = _label(account.username if "@" in account.username else f"{account.username} ({host})")
     found = discover(Server(account))
     if not found.calendars:
-        raise Refusal("not_found", _("The login works, but there is no calendar."), _("Create one with your provider first."))
+        raise Refusal(
+            "not_found", _("The login works, but there is no calendar."), _("Create one with your provider first.")
+        )
     same = Calendar.objects.filter(account__owner=caller.person, account__organization=caller.organization)
     if same.filter(account__username=account.username, url__in=[calendar.url for calendar in found.calendars]).exists():
         raise Refusal("conflict", _("This account is already connected."), _("Change it on its own page."))
@@ -80,7 +119,7 @@ def repair(caller: Caller, account: CalendarAccount, *, secret: str) -> None:
     with transaction.atomic():
         account.save(update_fields=["url", "sealed_secret", "problem"])
         account.calendars.update(state={})
-        record("account.updated", by=caller, subject=account.id, kind=KIND)
+        record("account.login_changed", by=caller, subject=account.id)
 
 
 def rediscover(account: CalendarAccount) -> None:
@@ -101,17 +140,25 @@ def arrange(caller: Caller, account: CalendarAccount, *, shown: set[str], blocki
             if calendar.is_default:
                 _defaults_beside(account).update(is_default=False)
             calendar.save(update_fields=["is_shown", "blocks_time", "is_default"])
-        record("account.updated", by=caller, subject=account.id, kind=KIND)
+        record("account.changed", by=caller, subject=account.id, fields=["calendars"])
 
 
 def read_url(typed: str) -> httpx2.URL:
     text = re.sub(r"(?i)^(webcals?|caldavs?)://", "https://", typed.strip().strip("<>\"'"))
     try:
         url = httpx2.URL(text if "://" in text else f"https://{text}").copy_with(fragment=None)
-        if url.scheme not in ("http", "https") or not url.host or "%" in url.host or (url.port or 0) > 65535 or len(text) > 1500:
+        if (
+            url.scheme not in ("http", "https")
+            or not url.host
+            or "%" in url.host
+            or (url.port or 0) > 65535
+            or len(text) > 1500
+        ):
             raise httpx2.InvalidURL("")
     except (httpx2.InvalidURL, ValueError):
-        raise invalid(_("This is not a web address."), _("It should look like https://calendar.example.org/.")) from None
+        raise invalid(
+            _("This is not a web address."), _("It should look like https://calendar.example.org/.")
+        ) from None
     return url
 
 

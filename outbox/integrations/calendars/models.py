@@ -16,6 +16,9 @@ class CalendarAccount(ConnectedAccount):
 
     url = models.URLField(_("server address"), max_length=2000, help_text="Of a subscription, only the host.")
     username = models.CharField(_("user name"), max_length=254, blank=True, help_text="Empty: a subscription.")
+    oauth = models.ForeignKey(
+        "providers.Grant", models.RESTRICT, null=True, blank=True, related_name="calendar_accounts"
+    )
     addresses = models.JSONField(default=list, help_text="The owner's, as meetings name them. The first invites.")
     sends_invitations = models.BooleanField(default=False, help_text="The server says that it schedules (RFC 6638).")
 

@@ -88,7 +88,9 @@ class Collection:
         condition = {"If-None-Match": "*"} if replacing is None else {"If-Match": replacing}
         if body is None:
             return self.server.send("DELETE", self.url + name, headers=condition)
-        return self.server.send("PUT", self.url + name, body, {"Content-Type": "text/calendar; charset=utf-8", **condition})
+        return self.server.send(
+            "PUT", self.url + name, body, {"Content-Type": "text/calendar; charset=utf-8", **condition}
+        )
 
     def _multiget(self, names: Sequence[str]) -> dict[str, Stored]:
         path = escape(urlsplit(self.url).path)
@@ -96,7 +98,7 @@ class Collection:
         try:
             answer = ask(self.server, "REPORT", self.url, "C:calendar-multiget", query, depth=1)
         except Refusal as refusal:
-            if refusal.__cause__ and isinstance(refusal, Unanswered) or refusal.code == "auth_failed":
+            if (refusal.__cause__ and isinstance(refusal, Unanswered)) or refusal.code == "auth_failed":
                 raise
             return {}
         stored = (Stored(self._name(r), r.text("D:getetag"), r.text("C:calendar-data")) for r in answer.resources)

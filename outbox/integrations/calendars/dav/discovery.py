@@ -86,7 +86,7 @@ def _delegated(server: Server, principal: Resource) -> list[Resource]:
     others = dict.fromkeys(url.partition("/calendar-proxy-")[0].rstrip("/") + "/" for url in links)
     found = []
     for other in list(others)[:MAX_HOMES]:
-        with _if_there("forbidden"):
+        with _if_there("untrusted_server"):
             for home in describe(server, other, HOME).links(HOME)[:1]:
                 found += members(server, home, *CALENDAR)
     return found

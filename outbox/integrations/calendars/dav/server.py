@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from http import HTTPStatus
@@ -9,6 +9,8 @@ import httpx2
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from ironbrain.accounts.problems import report_problem
+from ironbrain.accounts.providers.tokens import access_token
 from ironbrain.catalog.errors import Refusal
 from ironbrain.network.failures import named_failures
 from ironbrain.network.http import http_client
@@ -60,7 +62,9 @@ def refusal_for(response: httpx2.Response) -> Refusal:
 
 
 def repair_hint(account: CalendarAccount) -> str:
-    return _("Its owner can repair it at %(url)s.") % {"url": f"{settings.PUBLIC_URL}/connections/calendar/{account.id}"}
+    return _("Its owner can repair it at %(url)s.") % {
+        "url": f"{settings.PUBLIC_URL}/connections/calendar/{account.id}"
+    }
 
 
 @contextmanager
@@ -69,11 +73,18 @@ def noting_failed_login(account: CalendarAccount) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        if refusal.code == "auth_failed" and not account.problem:
-            account.problem = refusal.message
-            same_login = CalendarAccount.objects.filter(id=account.id, sealed_secret=account.sealed_secret)
-            same_login.update(problem=refusal.message)
+        if refusal.code == "auth_failed":
+            report_problem(account, refusal.message)
         raise
+
+
+class Bearer(httpx2.Auth):
+    def __init__(self, token: str) -> None:
+        self.token = token
+
+    def auth_flow(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
+        request.headers["Authorization"] = f"Bearer {self.token}"
+        yield request
 
 
 class Server:
@@ -83,7 +94,9 @@ class Server:
         if account.problem:
             raise Refusal("auth_failed", account.problem, repair_hint(account))
         self.account, self.url = account, httpx2.URL(account.url)
-        self._auth: httpx2.Auth = httpx2.BasicAuth(account.username, account.secret)
+        self._auth: httpx2.Auth = (
+            Bearer(access_token(account.oauth)) if account.oauth else httpx2.BasicAuth(account.username, account.secret)
+        )
 
     def send(self, method: str, url: str, body: bytes = b"", headers: dict[str, str] | None = None) -> httpx2.Response:
         with reaching(self.url.host):
@@ -99,7 +112,9 @@ class Server:
         if not may_hold_login(self.url, url):
             facts = {"host": self.url.netloc.decode(), "other": f"{url.scheme}://{url.netloc.decode()}"}
             message = _("%(host)s refers to %(other)s, to which your login is not sent.") % facts
-            raise Refusal("forbidden", message, _("If you trust that server, connect with its https:// address."))
+            raise Refusal(
+                "untrusted_server", message, _("If you trust that server, connect with its https:// address.")
+            )
         for _attempt in range(2):
             response = kept_client(self.account.id).request(method, url, content=body, headers=headers, auth=self._auth)
             if response.status_code != HTTPStatus.UNAUTHORIZED:
@@ -107,11 +122,19 @@ class Server:
             if not self._try_another_way(response):
                 break
         message = _("%(host)s did not accept the login.") % {"host": url.host}
-        raise Refusal("auth_failed", message, _("Check the user name and password. Many providers need an app password."))
+        raise Refusal(
+            "auth_failed", message, _("Check the user name and password. Many providers need an app password.")
+        )
 
     def _try_another_way(self, response: httpx2.Response) -> bool:
+        if self.account.oauth and isinstance(self._auth, Bearer):
+            self._auth = Bearer(access_token(self.account.oauth, rejected=self._auth.token))
+            return True
         # Baïkal asks for Digest unless it is told otherwise.
-        if isinstance(self._auth, httpx2.BasicAuth) and "digest" in response.headers.get("WWW-Authenticate", "").lower():
+        if (
+            isinstance(self._auth, httpx2.BasicAuth)
+            and "digest" in response.headers.get("WWW-Authenticate", "").lower()
+        ):
             self._auth = httpx2.DigestAuth(self.account.username, self.account.secret)
             return True
         return False

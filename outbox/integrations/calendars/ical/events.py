@@ -97,7 +97,9 @@ class Event:
     def reminders(self) -> list[int]:
         """Minutes before the start."""
         triggers = (trigger for alarm in self.block.named("VALARM") for trigger in alarm.all("TRIGGER"))
-        relative = (found for found in triggers if "P" in found.value.upper() and found.param("RELATED").upper() != "END")
+        relative = (
+            found for found in triggers if "P" in found.value.upper() and found.param("RELATED").upper() != "END"
+        )
         try:
             return sorted({-read_duration(found.value) // timedelta(minutes=1) for found in relative})
         except Broken:

@@ -16,7 +16,9 @@ def split(feed: Block) -> dict[str, str]:
         # Google stamps every event with the time of the download, which would make each look changed.
         event.drop("DTSTAMP")
         by_uid[_raw(event, "UID") or _identity(event)].append(event)
-    zones = {zone.text("TZID").casefold(): zone for zone in feed.named("VTIMEZONE") if not known_zone(zone.text("TZID"))}
+    zones = {
+        zone.text("TZID").casefold(): zone for zone in feed.named("VTIMEZONE") if not known_zone(zone.text("TZID"))
+    }
     return {
         sha256(name.encode()).hexdigest(): str(Block("VCALENDAR", children=[*_zones_of(events, zones), *events]))
         for uid, same_uid in by_uid.items()

@@ -94,7 +94,15 @@ class Rule:
             interval, count = int(parts.get("INTERVAL") or 1), int(parts.get("COUNT") or 0)
             pattern = join_rule({name: parts[name] for name in ("FREQ", *filters)})
             rrulestr(pattern, dtstart=wall(start))
-            if interval < 1 or parts.keys() - {"FREQ", "INTERVAL", "COUNT", "UNTIL", "WKST", *DAY_FILTERS, *TIME_FILTERS}:
+            if interval < 1 or parts.keys() - {
+                "FREQ",
+                "INTERVAL",
+                "COUNT",
+                "UNTIL",
+                "WKST",
+                *DAY_FILTERS,
+                *TIME_FILTERS,
+            }:
                 raise ValueError
         except (ValueError, KeyError):
             raise Broken(f"its recurrence rule “{text[:80]}” cannot be read") from None

@@ -128,7 +128,9 @@ class Series:
 
     def _slots(self, first: datetime, last: datetime) -> Iterator[Moment]:
         start = self.main.start
-        skipped = {clock for rule in self._exclusion_rules for clock in rule.matches(rule.start, min(last, rule.until or last))}
+        skipped = {
+            clock for rule in self._exclusion_rules for clock in rule.matches(rule.start, min(last, rule.until or last))
+        }
         yield from (start, *self._added)
         for rule in self.rules:
             yield from (like(start, clock) for clock in rule.between(first, last) if clock not in skipped)
@@ -136,7 +138,9 @@ class Series:
     def _occurrence(self, slot: Moment, earlier_changes: list[Event]) -> Occurrence:
         event = earlier_changes[-1] if earlier_changes else self.main
         start = like(slot, wall(slot) + self._shift(event)) if earlier_changes else slot
-        return Occurrence(event, start, self._added.get(slot) or event.end_from(start), slot if self.recurring else None)
+        return Occurrence(
+            event, start, self._added.get(slot) or event.end_from(start), slot if self.recurring else None
+        )
 
     def _slot_time(self, override: Event) -> datetime:
         return wall(self.slot_of(override))

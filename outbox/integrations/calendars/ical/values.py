@@ -24,7 +24,7 @@ def read_moment(value: str, zone: tzinfo | None = None) -> Moment:
         raise Broken(f"“{value[:40]}” is not a date or time") from None
     # Feeds write year 1 and year 9999 for "always"; arithmetic on those would overflow.
     if not FIRST_YEAR <= moment.year <= LAST_YEAR:
-        moment = datetime(min(max(moment.year, FIRST_YEAR), LAST_YEAR), 1, 1)
+        moment = moment.replace(min(max(moment.year, FIRST_YEAR), LAST_YEAR), 1, 1)
     if not (match and match["time"]):
         return moment.date()
     return moment.replace(tzinfo=UTC if match["utc"] else zone)
@@ -63,7 +63,9 @@ def instant(moment: Moment, zone: tzinfo) -> datetime:
 
     Compare and subtract these: Python does both by the wall clock when two times share a zone.
     """
-    return (moment if isinstance(moment, datetime) and moment.tzinfo else wall(moment).replace(tzinfo=zone)).astimezone(UTC)
+    return (moment if isinstance(moment, datetime) and moment.tzinfo else wall(moment).replace(tzinfo=zone)).astimezone(
+        UTC
+    )
 
 
 def like(model: Moment, clock: datetime) -> Moment:

@@ -6,7 +6,7 @@ icalendar's own lists dates that run out, and puts the change to summer time an 
 from bisect import bisect_left
 from calendar import monthrange
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -39,7 +39,7 @@ class Change(NamedTuple):
 
 def definition_of(zone: ZoneInfo, name: str, year: int) -> Block:
     """For events from `year` on."""
-    last_year = max(year, date.today().year) + YEARS_AHEAD
+    last_year = max(year, datetime.now(UTC).year) + YEARS_AHEAD
     runs = _runs(zone, year - 1, last_year)
     definition = Block("VTIMEZONE", children=[_observance(zone, run, last_year) for run in runs])
     definition.put_text("TZID", name)

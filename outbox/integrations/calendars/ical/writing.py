@@ -130,7 +130,11 @@ class Writer:
         stay = [line for address, line in lines.items() if address in wanted or (wanted and address in self.addresses)]
         event.lines.update({"ATTENDEE": stay} if stay else {})
         for person in (person for address, person in wanted.items() if address not in lines):
-            answer = {"PARTSTAT": "ACCEPTED"} if person.address in self.addresses else {"PARTSTAT": "NEEDS-ACTION", "RSVP": "TRUE"}
+            answer = (
+                {"PARTSTAT": "ACCEPTED"}
+                if person.address in self.addresses
+                else {"PARTSTAT": "NEEDS-ACTION", "RSVP": "TRUE"}
+            )
             event.add("ATTENDEE", participant_property(person, answer))
         if wanted and "ORGANIZER" not in event.lines:
             event.put("ORGANIZER", participant_property(Participant(self.addresses[0]), {}))

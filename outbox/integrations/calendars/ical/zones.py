@@ -1,7 +1,7 @@
 """Time zones: by name where the name is known, otherwise from the VTIMEZONE that came with the event."""
 
 from bisect import bisect_right
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from itertools import islice
 from zoneinfo import ZoneInfo, available_timezones
@@ -13,7 +13,7 @@ from .blocks import Block, Broken, Property, parse
 from .rules import Rule
 from .values import Moment, read_moment, wall, zone_of
 
-DEFINED_FROM, DEFINED_UNTIL = datetime(1969, 1, 1), datetime(2100, 1, 1)
+DEFINED_FROM, DEFINED_UNTIL = wall(date(1969, 1, 1)), wall(date(2100, 1, 1))
 MAX_CHANGES = 2_000
 
 

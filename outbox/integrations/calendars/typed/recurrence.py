@@ -81,7 +81,9 @@ def _from_words(text: str) -> dict[str, str]:
     if (match["ordinal"] and not days) or (days and not match["ordinal"] and match["unit"] in ("month", "year")):
         raise invalid(f"recurrence: “{text[:80]}” does not say which day.", "For example: monthly on the last Friday.")
     parts = {"FREQ": FREQUENCIES[match["unit"] or "week"], "INTERVAL": match["interval"], "BYDAY": days}
-    return {name: value for name, value in (parts | {"COUNT": match["count"], "UNTIL": match["until"]}).items() if value}
+    return {
+        name: value for name, value in (parts | {"COUNT": match["count"], "UNTIL": match["until"]}).items() if value
+    }
 
 
 def _until(text: str, start: Moment) -> str:
@@ -100,7 +102,11 @@ def _until(text: str, start: Moment) -> str:
 def describe(text: str, start: Moment) -> str:
     """A rule in the words that `read_recurrence` takes; as it is written, if they cannot say all of it."""
     parts, units = split_rule(text), {frequency: unit for unit, frequency in FREQUENCIES.items()}
-    days = [re.fullmatch(rf"([1-4]|-1|)({'|'.join(WEEKDAY_CODES)})", day) for day in parts.get("BYDAY", "").split(",") if day]
+    days = [
+        re.fullmatch(rf"([1-4]|-1|)({'|'.join(WEEKDAY_CODES)})", day)
+        for day in parts.get("BYDAY", "").split(",")
+        if day
+    ]
     ordinals = {day[1] if day else "?" for day in days}
     plain = {"WEEKLY": [{""}], "MONTHLY": [{number} for number in ORDINALS.values()]}.get(parts["FREQ"], [])
     unsaid = parts.keys() - {"FREQ", "INTERVAL", "BYDAY", "COUNT", "UNTIL"}

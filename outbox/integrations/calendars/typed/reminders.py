@@ -24,7 +24,9 @@ def _minutes(text: str) -> int:
     if re.fullmatch(r"p(\d+[wd])?(t.+)?", words):
         words = re.sub(r"^p|t|(?<!\d)0s$", "", words)
     if not words or AMOUNT.sub("", words):
-        raise invalid(f"reminders: “{text[:60]}” is not a time before the start.", "Write it like 15m, 2 hours or 1 day.")
+        raise invalid(
+            f"reminders: “{text[:60]}” is not a time before the start.", "Write it like 15m, 2 hours or 1 day."
+        )
     minutes = round(sum(float(number) * MINUTES_IN[UNITS[unit[:1]]] for number, unit in AMOUNT.findall(words)))
     if minutes > MAX_MINUTES:
         raise invalid(f"reminders: “{text[:60]}” is more than four weeks before the start.")

@@ -1,6 +1,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from time import strptime
 from zoneinfo import ZoneInfo
 
 from django.utils.timezone import now
@@ -12,7 +13,17 @@ from . import invalid
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 RELATIVE_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
-DAY_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y")
+DAY_FORMATS = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d %Y",
+    "%B %d %Y",
+    "%d-%b-%Y",
+)
 EITHER_ORDER = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
 WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.? (?=.)")
 CLOCK = r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:\.\d+)?)?)? ?(?P<half>[ap])?(?(half)\.?m\.?)"
@@ -34,7 +45,9 @@ def read_zone(text: str) -> ZoneInfo:
     zone = known_zone(name) or known_zone(name.replace(" ", "_")) or (ZoneInfo(*cities) if len(cities) == 1 else None)
     # IANA's EST and MST never change their clocks, unlike most of the places that people mean by them.
     if zone is None or zone.key in ("EST", "MST"):
-        raise invalid(f"The time zone “{text[:60]}” is unknown.", "Use a name such as Europe/Berlin or America/New_York.")
+        raise invalid(
+            f"The time zone “{text[:60]}” is unknown.", "Use a name such as Europe/Berlin or America/New_York."
+        )
     return zone
 
 
@@ -100,7 +113,7 @@ def _written_day(words: str, field: str) -> date | None:
     readings = set()
     for spelling in formats:
         with suppress(ValueError):
-            readings.add(datetime.strptime(words.replace(". ", "."), spelling).date())
+            readings.add(date(*strptime(words.replace(". ", "."), spelling)[:3]))
     if len(readings) > 1:
         raise invalid(f"{field}: “{words}” could be {min(readings)} or {max(readings)}.", EXAMPLE)
     return readings.pop() if readings else None
