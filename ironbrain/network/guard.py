@@ -2,6 +2,7 @@
 
 import socket
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
@@ -11,6 +12,7 @@ from django.conf import settings
 CONNECT_TIMEOUT = 10.0
 
 Address = IPv4Address | IPv6Address
+Target = tuple[socket.AddressFamily, Any]
 
 NAT64 = ip_network("64:ff9b::/96")
 # `is_global` lets these pass: protocol assignments (before Python 3.11.10), Azure's host agent, site-local IPv6.
@@ -41,7 +43,7 @@ def is_permitted(host: str, address: str) -> bool:
     return _is_public(destination) or any(_covers(entry, host, destination) for entry in settings.PRIVATE_HOSTS)
 
 
-def _permitted_targets(host: str, port: int) -> list[tuple[socket.AddressFamily, Any]]:
+def _permitted_targets(host: str, port: int) -> Sequence[Target]:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except ValueError as error:  # an empty or overlong label
@@ -52,7 +54,7 @@ def _permitted_targets(host: str, port: int) -> list[tuple[socket.AddressFamily,
     return targets
 
 
-def _dial(target: tuple[socket.AddressFamily, Any], patience: float, timeout: float) -> socket.socket:
+def _dial(target: Target, patience: float, timeout: float) -> socket.socket:
     family, address = target
     sock = socket.socket(family, socket.SOCK_STREAM)
     try:

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db import models
@@ -28,7 +28,7 @@ class Grant(Record):
     def accounts(self) -> list[ConnectedAccount]:
         """The accounts, of whichever integration, that point here."""
         return [
-            account
+            cast(ConnectedAccount, account)
             for relation in self._meta.related_objects
             for account in relation.field.model._default_manager.filter(**{relation.field.name: self})
         ]

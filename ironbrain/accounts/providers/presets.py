@@ -218,12 +218,16 @@ def preset_for_exchanger(host: str) -> Preset | None:
     )
 
 
-def preset_for_server(url: str) -> Preset | None:
-    """Customers' own domains use the same servers, on any port. On this machine, only the port tells."""
-    place = _place(url)
-    return next((each for each in PRESETS.values() if place in (_place(each.imap_url), _place(each.smtp_url))), None)
+def preset_for_servers(imap_url: str = "", smtp_url: str = "") -> Preset | None:
+    """Only if all given servers are one provider's, so that its name never vouches for a stranger's host."""
+    given = {protocol: _place(url) for protocol, url in (("imap", imap_url), ("smtp", smtp_url)) if url}.items()
+    for preset in PRESETS.values():
+        if given and given <= {"imap": _place(preset.imap_url), "smtp": _place(preset.smtp_url)}.items():
+            return preset
+    return None
 
 
 def _place(url: str) -> str | None:
+    """A provider is known by its host, on any port. On this machine, only the port tells."""
     parts = urlsplit(url)
     return parts.netloc if parts.hostname == "127.0.0.1" else parts.hostname

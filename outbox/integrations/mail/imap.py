@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from uuid import UUID
 
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 from django.utils.translation import gettext as _
 from imapclient.exceptions import IMAPClientError, ProtocolError
 
@@ -149,6 +151,11 @@ def forget(account_id: UUID) -> None:
     if pool := _pools.get(account_id):
         pool.silence = None
         pool.close_unused_since(time.monotonic())
+
+
+@receiver(post_delete, sender=MailAccount)
+def _hang_up(instance: MailAccount, **_details: object) -> None:
+    forget(instance.pk)
 
 
 def _fitness(slot: _Slot, folder: str | None) -> tuple[bool, bool, bool]:

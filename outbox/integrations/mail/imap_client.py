@@ -5,13 +5,14 @@ import re
 import selectors
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient, SocketTimeout, imap_utf7
 from imapclient.exceptions import IMAPClientError
+from imapclient.imapclient import seq_to_parenstr
 from imapclient.response_parser import parse_response
 
 from ironbrain.network import guard
@@ -70,12 +71,12 @@ class Protocol(imaplib.IMAP4):
 
     def _command(self, name: str, *args: Any) -> Any:
         self.asked_for_flags = args[:1] == ("FETCH",) and "FLAGS" in str(args[2:])
-        return super()._command(name, *args)
+        return super()._command(name, *args)  # type: ignore[misc]
 
     def _append_untagged(self, typ: str, dat: Any) -> None:
         if self.selection and self._announces_change(typ, dat[0] if isinstance(dat, tuple) else dat):
             self.selection.changed = True
-        super()._append_untagged(typ, dat)
+        super()._append_untagged(typ, dat)  # type: ignore[misc]
 
     def _announces_change(self, typ: str, line: bytes) -> bool:
         if typ == "FETCH":
@@ -133,6 +134,21 @@ class Client(IMAPClient):  # type: ignore[misc]  # IMAPClient ships no types
     def create_folder(self, folder: str) -> Any:
         self.listing = None
         return super().create_folder(folder)
+
+    def append(self, folder: str, message: bytes, flags: Iterable[bytes | str] = ()) -> bytes:
+        """Stores a message with CRLF line ends, and returns the text of the OK. imaplib would copy it many times."""
+        flag_list = seq_to_parenstr(flags)
+        if self.has_capability("LITERAL+"):  # RFC 7888: no round trip for the go-ahead
+            tag = self._imap._new_tag()
+            self._imap.send(b"%s APPEND %s %s {%d+}\r\n" % (tag, self.quoted(folder), flag_list.encode(), len(message)))
+            self._imap.send(message)
+            self._imap.send(b"\r\n")
+            status, text = self._imap._command_complete("APPEND", tag)
+        else:
+            self._imap.literal = message  # type: ignore[assignment]
+            status, text = self._imap._simple_command("APPEND", self.quoted(folder), flag_list)
+        self._checkok("append", status, text)
+        return bytes(text[0])
 
     def poll(self) -> bool:
         """Asks for news, in one round trip. True if the selected folder has changes that nobody caught up with."""

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.problems import report_problem
-from ironbrain.accounts.providers.presets import APP_PASSWORD, MICROSOFT_NOTE, preset_for_server
+from ironbrain.accounts.providers.presets import APP_PASSWORD, MICROSOFT_NOTE, preset_for_servers
 from ironbrain.accounts.providers.tokens import access_token
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail.models import MailAccount
@@ -84,6 +84,6 @@ def _advice(account: MailAccount, said: str) -> str:
         return _("Sign in again and allow all that is asked for. Check that IMAP and SMTP are switched on.")
     if NEEDS_OAUTH.search(said):
         return str(MICROSOFT_NOTE)
-    if (preset := preset_for_server(account.imap_url or account.smtp_url)) and preset.note:
+    if (preset := preset_for_servers(account.imap_url, account.smtp_url)) and preset.note:
         return str(preset.note)
     return str(APP_PASSWORD) if NEEDS_APP_PASSWORD.search(said) else _("Check the user name and the password.")

@@ -25,7 +25,7 @@ class MailAccount(ConnectedAccount):
     hidden_folders = models.JSONField(default=list, blank=True)
     archive_pattern = models.CharField(_("archive by date"), max_length=200, blank=True)
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         self.kind = "mail"
         self.features = [protocol for protocol, url in (("imap", self.imap_url), ("smtp", self.smtp_url)) if url]
         super().save(**options)

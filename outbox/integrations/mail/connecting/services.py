@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Membership, Organization, Permission, Person
+from ironbrain.accounts.problems import report_problem
 from ironbrain.accounts.providers.models import Grant, discard_unused_grants
-from ironbrain.accounts.providers.presets import PRESETS, preset_for_server
+from ironbrain.accounts.providers.presets import PRESETS, preset_for_servers
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
 from ironbrain.network.endpoints import Endpoint
@@ -31,6 +32,11 @@ class Login:
     smtp_url: str = ""
     imap_certificate: str = ""
     smtp_certificate: str = ""
+
+
+# A repair writes only these: it takes seconds, in which a folder may have been hidden.
+LOGIN_COLUMNS = [each.name for each in fields(Login) if each.name != "secret"]
+LOGIN_COLUMNS += ["sealed_secret", "problem", "features", "files_sent_copy"]
 
 
 def connect_mail(
@@ -64,14 +70,14 @@ def require_new(caller: Caller, address: str) -> None:
         raise Refusal("conflict", message, _("Its page, under Accounts, changes its password and servers."))
 
 
-def change_login(caller: Caller, account: MailAccount, login: Login) -> None:
+def change_login(caller: Caller, account: MailAccount, login: Login) -> MailAccount:
     """Also repairs it. Without a new secret the stored one is kept, but only for the servers it was given for."""
     trial = _with_login(MailAccount(address=account.address), login)
     if not (login.secret or login.oauth):
         if {trial.imap, trial.smtp} - {account.imap, account.smtp, None}:
             message = _("Enter the password again: the stored one is never sent to another server or certificate.")
             raise Refusal("invalid_arguments", message)
-        trial.secret, trial.oauth = account.secret, account.oauth
+        trial.secret = account.secret
     check_login(trial)
     if trial.smtp_url != account.smtp_url:
         account.files_sent_copy = _files_sent_copy(trial)
@@ -79,17 +85,28 @@ def change_login(caller: Caller, account: MailAccount, login: Login) -> None:
         setattr(account, each.name, getattr(trial, each.name))
     account.problem = ""
     with transaction.atomic():
-        account.save()
+        account.save(update_fields=LOGIN_COLUMNS)
         discard_unused_grants(account.owner_id)
         record("account.login_changed", by=caller, subject=account.pk)
     imap.forget(account.pk)
-    smtp.forget(account.pk)
+    return account
+
+
+def retry_login(caller: Caller, account: MailAccount) -> None:
+    """Tries the stored login once, for a person who has mended something at the provider."""
+    unchanged = {each.name: getattr(account, each.name) for each in fields(Login)}
+    try:
+        change_login(caller, account, Login(**unchanged))
+    except Refusal as refusal:
+        if refusal.code == "auth_failed":
+            report_problem(account, refusal.message)
+        raise
 
 
 def check_login(account: MailAccount) -> None:
     if not (account.secret or account.oauth):
         raise Refusal("invalid_arguments", _("The password is empty."))
-    preset = preset_for_server(account.imap_url)
+    preset = preset_for_servers(imap_url=account.imap_url)
     if preset and not preset.takes_passwords and not account.oauth:
         raise Refusal("auth_failed", preset.note)
     if account.imap:
@@ -135,7 +152,7 @@ def _with_login(account: MailAccount, login: Login) -> MailAccount:
     account.username = login.username.strip() or account.address
     if re.search(r"[\0-\x08\n-\x1f]", account.username + account.smtp_username + login.secret):
         raise Refusal("invalid_arguments", _("The user name or password holds a line break or a control character."))
-    if preset_for_server(account.imap_url or account.smtp_url) is PRESETS["gmail"]:
+    if preset_for_servers(account.imap_url, account.smtp_url) is PRESETS["gmail"]:
         account.secret = "".join(login.secret.split())  # Google shows app passwords in groups, with no-break spaces
     return account
 
@@ -148,5 +165,5 @@ def _canonical(url: str, protocol: str) -> str:
 
 
 def _files_sent_copy(account: MailAccount) -> bool:
-    preset = preset_for_server(account.smtp_url)
+    preset = preset_for_servers(smtp_url=account.smtp_url)
     return bool(preset and preset.files_sent_copy)
