@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NODE := tests/mcpserver/node
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
 .PHONY: run demo test test-postgres lint format bench bench-postgres wheel lock system-packages
@@ -12,10 +13,10 @@ run: $(VENV)/.installed
 demo: $(VENV)/.installed
 	@exec $(BIN)/ironbrain demo $(ARGS)
 
-test: $(VENV)/.installed-dev system-packages
+test: $(VENV)/.installed-dev $(NODE)/node_modules system-packages
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
-test-postgres: $(VENV)/.installed-dev system-packages
+test-postgres: $(VENV)/.installed-dev $(NODE)/node_modules system-packages
 	@.ci/install-packages postgresql redis-server
 	$(BIN)/python -m tests.lab.production $(BIN)/pytest --numprocesses 2 $(ARGS)
 
@@ -48,7 +49,12 @@ lock:
 	$(LOCK) --group dev --constraint requirements.txt --output-file requirements-dev.txt $(ARGS)
 
 system-packages:
-	@.ci/install-packages dovecot-imapd chromium
+	@.ci/install-packages dovecot-imapd chromium nginx
+
+$(NODE)/node_modules: $(NODE)/package-lock.json
+	@.ci/install-packages npm
+	npm ci --prefix $(NODE) --no-audit --no-fund
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ironbrain needs Python 3.11 or later. Name one with PYTHON=...")'

@@ -41,7 +41,7 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(command: Sequence[str | Path], port: int, log: Path) -> Iterator[None]:
+def running(command: Sequence[str | Path], port: int, log: Path) -> Iterator[subprocess.Popen[bytes]]:
     """Keeps a server running, from the moment it listens on `port`."""
     with log.open("ab") as output:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
@@ -51,7 +51,7 @@ def running(command: Sequence[str | Path], port: int, log: Path) -> Iterator[Non
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{' '.join(map(str, command))} did not start:\n{log.read_text()}")
             time.sleep(0.02)
-        yield
+        yield process
     finally:
         process.terminate()
         process.wait()

@@ -9,12 +9,10 @@ from xml.sax.saxutils import escape
 import httpx2
 
 from outbox.demo import servers
+from outbox.demo.calendars import MKCALENDAR
 from outbox.demo.servers import HOST
 from tests.lab.environment import AUTHORITY, PASSWORD, new_folder
 from tests.lab.imap import new_address
-
-MKCALENDAR = """<C:mkcalendar xmlns="DAV:" xmlns:C="urn:ietf:params:xml:ns:caldav">
-<set><prop><displayname>{name}</displayname></prop></set></C:mkcalendar>"""
 
 
 @dataclass

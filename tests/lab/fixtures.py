@@ -103,8 +103,22 @@ def page(make_page):
 
 
 @pytest.fixture
-def installation():
+def make_installation(stack):
+    def make(**options):
+        installation = stack.enter_context(Installation(**options))
+        stack.callback(lambda: print(installation.log))
+        return installation
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def migrated_installation():
     with Installation() as installation:
+        installation.migrate()
         yield installation
-        if (installation.folder / "log").exists():
-            print(installation.log)
+
+
+@pytest.fixture
+def installation(make_installation, migrated_installation):
+    return make_installation(template=migrated_installation)

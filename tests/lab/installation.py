@@ -1,6 +1,7 @@
 """The real `ironbrain serve`, on data of its own, driven as an operator would."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,10 +20,13 @@ LOGIN_PASSWORD = "correct-horse-battery-9"
 
 
 class Installation:
-    """`environment` may be changed until `start`. With DATABASE_URL or REDIS_URL set, it gets its own of each."""
+    """With DATABASE_URL or REDIS_URL set, it gets its own of each. `environment` may be changed until `start`.
 
-    def __init__(self, program=(sys.executable, "-m", "ironbrain"), cwd=CHECKOUT, **environment):
-        self.program, self.cwd = program, cwd
+    It starts with no data, or with a copy of that of `template`, which saves migrating.
+    """
+
+    def __init__(self, program=(sys.executable, "-m", "ironbrain"), cwd=CHECKOUT, template=None, **environment):
+        self.program, self.cwd, self.template = program, cwd, template
         self.folder, self.port = new_folder("installation"), free_port()
         self.data_dir = self.folder / "data"
         self.url = f"http://localhost:{self.port}"
@@ -31,11 +35,15 @@ class Installation:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")}
         self.environment = inherited | own | environment
         self.process = None
+        (self.folder / "log").touch()
 
     def __enter__(self):
         self.stack = ExitStack()
+        if self.template:
+            shutil.copytree(self.template.data_dir, self.data_dir)
         if url := self.environment.get("DATABASE_URL"):
-            self.environment["DATABASE_URL"] = self.stack.enter_context(production.new_database(url))
+            source = self.template and self.template.environment["DATABASE_URL"]
+            self.environment["DATABASE_URL"] = self.stack.enter_context(production.new_database(url, source))
         if self.environment.get("REDIS_URL"):
             self.environment["REDIS_URL"] = self.stack.enter_context(production.redis())
         self.stack.callback(self.kill)
@@ -50,6 +58,9 @@ class Installation:
         done = subprocess.run(command, input=stdin, env=self.environment, cwd=self.cwd, capture_output=True, text=True)
         assert not (check and done.returncode), done.stderr
         return done
+
+    def migrate(self):
+        self.run("shell", "--command", "from ironbrain.server.databases import migrate; migrate()")
 
     def adduser(self, email=OWNER, *options, organization="Example"):
         done = self.run("adduser", email, "--organization", organization, *options, stdin=f"{LOGIN_PASSWORD}\n")

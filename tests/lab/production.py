@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -47,10 +48,11 @@ def redis():
 
 
 @contextmanager
-def new_database(url):
+def new_database(url, copy_of=None):
+    template = urlsplit(copy_of).path[1:] if copy_of else "template1"
     name = f"test_ironbrain_{secrets.token_hex(4)}"
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         try:
             yield with_path(url, name)
         finally:

@@ -3,18 +3,16 @@
 import asyncio
 import email
 import email.policy
-import logging
 from base64 import b64decode
 from dataclasses import dataclass
 
 from aiosmtpd.smtp import SMTP, AuthResult
 
 from outbox.demo.servers import HOST
+from outbox.demo.smtp import Recipients
 from tests.lab import background
 from tests.lab.environment import AUTHORITY, PASSWORD
 from tests.lab.faults import Script
-
-logging.getLogger("mail.log").disabled = True  # It would log the password.
 
 
 @dataclass
@@ -28,7 +26,7 @@ class Delivery:
         return email.message_from_bytes(self.raw, policy=email.policy.default)
 
 
-class SmtpServer(Script):
+class SmtpServer(Script, Recipients):
     """Refuses nobody@… for good and busy@… for now.
 
     Besides the commands of SMTP, a script can name CONNECT (the greeting) and MESSAGE (the final dot).
@@ -78,14 +76,6 @@ class SmtpServer(Script):
         session.host_name = hostname
         lines = [responses[0], "250-PIPELINING", *responses[1:]]
         return [line for line in lines if line[4:].split()[0] not in self.hide]
-
-    async def handle_RCPT(self, server, session, envelope, address, options):
-        if address.startswith("nobody@"):
-            return "550 5.1.1 No such user"
-        if address.startswith("busy@"):
-            return "451 4.3.0 Try again later"
-        envelope.rcpt_tos.append(address)
-        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         fault = await server.meet("MESSAGE")

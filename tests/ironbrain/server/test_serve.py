@@ -79,8 +79,8 @@ def test_a_port_in_use_is_refused_even_if_it_could_be_shared(installation):
     assert "Address already in use" in refused.stderr
 
 
-def test_commands_that_start_together_migrate_once(installation):
-    code = "from ironbrain.server.databases import migrate; migrate()"
+def test_commands_that_start_together_migrate_once(make_installation):
+    installation = make_installation()
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda _: installation.run("shell", "--command", code), range(2)))
+        list(pool.map(lambda _: installation.migrate(), range(2)))
     assert installation.run("migrate", "--check", check=False).returncode == 0
