@@ -16,7 +16,11 @@ The demo is running. Nothing in it leaves this computer, and Ctrl-C deletes it.
 
 Confirm an email there, and it arrives at {demo.url}/delivered
 
-Connect your own agent to {demo.url}/api/mcp with the bearer token {demo.token}
+Connect your own agent: the Agents page has a line for each client.
+
+  MCP       {demo.url}/api/mcp
+  Token     {demo.token}
+
 For Claude Code, paste:
 
   claude mcp add --transport http ironbrain-demo {demo.url}/api/mcp --header "Authorization: Bearer {demo.token}"
