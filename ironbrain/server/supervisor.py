@@ -32,10 +32,19 @@ CRASH_LOOP_SECONDS = 5
 WEB_GRACE_SECONDS = 5
 
 
+class WebServer(MPServer):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+
+    def signal_handler_reload(self, *_: object) -> None:
+        """A closed terminal ends the server, as it does other programs. granian would reload instead."""
+        if not self.under_nohup:
+            self.signal_handler_interrupt()
+
+
 def serve(host: str, port: int, web_processes: int, on_ready: Callable[[], None]) -> bool:
     """Runs until SIGTERM or Ctrl-C. Returns False if it stopped because a worker kept failing."""
     WorkerProcess._spawn_method = START_METHOD
-    web = MPServer(
+    web = WebServer(
         "ironbrain.wsgi:application",
         address=host,
         port=port,
@@ -107,15 +116,12 @@ class Keeper(threading.Thread):
 
 
 def _run_worker(queue: Queue) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _end_with_parent()
+    _follow_parent()
     work(queue)
 
 
 def _load_web(loaded: Event) -> Any:
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    _end_with_parent()
+    _follow_parent()
     application = import_string("ironbrain.wsgi.application")
     get_resolver().reverse_dict  # noqa: B018 (loads every view, so that the first request is as quick as the rest)
     gc.freeze()
@@ -123,8 +129,11 @@ def _load_web(loaded: Event) -> Any:
     return application
 
 
-def _end_with_parent() -> None:
-    """A child that outlived a killed `serve` would go on sending, and keep the port."""
+def _follow_parent() -> None:
+    """A terminal signals the whole process group, but a child ends only when `serve` says so or is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def watch(parent: int) -> None:
         while os.getppid() == parent:

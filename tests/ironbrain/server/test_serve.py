@@ -35,10 +35,11 @@ def test_a_full_background_queue_does_not_hold_up_an_action(server):
     assert len({worker_that_did(server, f"sync{n}") for n in range(40)}) == 1
 
 
-def test_ctrl_c_lets_a_running_action_finish_and_leaves_nothing_behind(server):
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
+def test_stopping_lets_a_running_action_finish_and_leaves_nothing_behind(server, ending):
     queue(server, ("actions", "action", "release"))
     eventually((server.data_dir / "action.started").exists)
-    os.killpg(server.process.pid, signal.SIGINT)
+    os.killpg(server.process.pid, signal.Signals[ending])
     eventually(lambda: not is_listening(server.port))
     (server.data_dir / "release").touch()
 
