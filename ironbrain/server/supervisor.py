@@ -62,7 +62,7 @@ def serve(host: str, port: int, web_processes: int, on_ready: Callable[[], None]
     gc.freeze()  # A child's collector would otherwise write to every shared page.
     loaded = PROCESSES.Event()
     keepers = [Keeper(queue, web) for queue in QUEUES]
-    threading.Thread(target=lambda: loaded.wait() and on_ready(), daemon=True).start()
+    threading.Thread(target=_announce, args=[loaded, on_ready], daemon=True).start()
     try:
         for keeper in keepers:
             keeper.start()
@@ -100,7 +100,8 @@ class Keeper(threading.Thread):
                 logger.error("The %s worker ended with status %s.", self.queue.name, self.process.exitcode)
                 if time.monotonic() - last_death < CRASH_LOOP_SECONDS:
                     self.gave_up = True
-                    return self.web.signal_handler_interrupt()
+                    self.web.signal_handler_interrupt()
+                    return
                 last_death = time.monotonic()
                 self.spawn()
 
@@ -113,6 +114,11 @@ class Keeper(threading.Thread):
         self.join(self.deadline - time.monotonic())
         self.process.kill()
         self.join()
+
+
+def _announce(loaded: Event, on_ready: Callable[[], None]) -> None:
+    loaded.wait()
+    on_ready()
 
 
 def _run_worker(queue: Queue) -> None:

@@ -22,7 +22,7 @@ def event(summary: str, start: date, end: date, *, method: str = "", **propertie
         component.add(name, value)
     calendar.add_component(component)
     calendar.add_missing_timezones(first_date=day(0, weeks=-52), last_date=day(0, weeks=104))
-    return calendar.to_ical()
+    return bytes(calendar.to_ical())
 
 
 def invitation() -> bytes:
