@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import environ
 import platformdirs
 from csp.constants import NONE, SELF
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
 from ironbrain.keys import load_key
@@ -16,21 +17,13 @@ PACKAGE_DIR = Path(__file__).resolve().parent
 
 # Storage
 
-DATA_DIR = (
-    Path(env.str("IRONBRAIN_DATA_DIR", "") or platformdirs.user_data_dir("ironbrain"))
-    .expanduser()
-    .resolve()
-)
+DATA_DIR = Path(env.str("IRONBRAIN_DATA_DIR", "") or platformdirs.user_data_dir("ironbrain")).expanduser().resolve()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 _database_file = DATA_DIR / "ironbrain.sqlite3"
 
-SECRET_KEY = load_key(
-    "IRONBRAIN_SECRET_KEY", DATA_DIR / "signing.key", database=_database_file
-)
+SECRET_KEY = load_key("IRONBRAIN_SECRET_KEY", DATA_DIR / "signing.key", database=_database_file)
 # The first key seals; all of them open.
-SEALING_KEYS = load_key(
-    "IRONBRAIN_SEALING_KEYS", DATA_DIR / "sealing.key", database=_database_file
-).split(",")
+SEALING_KEYS = load_key("IRONBRAIN_SEALING_KEYS", DATA_DIR / "sealing.key", database=_database_file).split(",")
 
 
 def _sqlite(path: Path, *, synchronous: str) -> dict[str, Any]:
@@ -50,10 +43,7 @@ def _sqlite(path: Path, *, synchronous: str) -> dict[str, Any]:
 
 INDEX_APPS = ["mailindex"]
 if env.str("DATABASE_URL", ""):
-    DATABASES = {
-        "default": env.db_url("DATABASE_URL")
-        | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
-    }
+    DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 else:
     DATABASES = {
         # FULL: if a power cut took back the record that a mail was handed over, it would be sent again.
@@ -65,28 +55,22 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
 _redis_timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
-if REDIS_URL:
-    CACHES: dict[str, dict[str, Any]] = {
-        "default": {
-            "BACKEND": "django.core.cache.backends.redis.RedisCache",
-            "LOCATION": REDIS_URL,
-            "OPTIONS": _redis_timeouts,
-        }
-    }
-else:
-    CACHES = {
-        "default": {
-            "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-            "OPTIONS": {"MAX_ENTRIES": 10_000},
-        }
-    }
+_memory_cache = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 10_000}}
+_redis_cache = {
+    "BACKEND": "django.core.cache.backends.redis.RedisCache",
+    "LOCATION": REDIS_URL,
+    "OPTIONS": _redis_timeouts,
+}
+CACHES = {"default": _redis_cache if REDIS_URL else _memory_cache, "local": _memory_cache}
 
 # Background work. Job state lives in our tables, so the broker may lose a message.
 
-CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
-CELERY_BROKER_TRANSPORT_OPTIONS = (
-    _redis_timeouts if REDIS_URL else {"connect_args": {"timeout": 30}}
-)
+if REDIS_URL:
+    CELERY_BROKER_URL = REDIS_URL
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = _redis_timeouts
+else:
+    CELERY_BROKER_TRANSPORT = "ironbrain.server.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"path": str(DATA_DIR / "broker.sqlite3")}
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1}
 CELERY_TASK_DEFAULT_QUEUE = "background"
@@ -97,23 +81,11 @@ CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "schedule")
 
 # Addresses
 
-PUBLIC_URL = (
-    env.str("IRONBRAIN_PUBLIC_URL", "")
-    or f"http://localhost:{env.int('IRONBRAIN_PORT', 8000)}"
-).rstrip("/")
+PUBLIC_URL = (env.str("IRONBRAIN_PUBLIC_URL", "") or f"http://localhost:{env.int('IRONBRAIN_PORT', 8000)}").rstrip("/")
 _public = urlsplit(PUBLIC_URL.lower())
-if (
-    _public.scheme not in ("http", "https")
-    or not _public.hostname
-    or _public.path
-    or _public.query
-):
-    raise ImproperlyConfigured(
-        f"IRONBRAIN_PUBLIC_URL must look like https://ironbrain.example.org, not {PUBLIC_URL}"
-    )
-PUBLIC_URL = _public.geturl().removesuffix(
-    ":443" if _public.scheme == "https" else ":80"
-)
+if _public.scheme not in ("http", "https") or not _public.hostname or _public.path or _public.query:
+    raise ImproperlyConfigured(f"IRONBRAIN_PUBLIC_URL must look like https://ironbrain.example.org, not {PUBLIC_URL}")
+PUBLIC_URL = _public.geturl().removesuffix(":443" if _public.scheme == "https" else ":80")
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 ALLOWED_HOSTS = [
     f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname,
@@ -125,18 +97,11 @@ if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 180 * 24 * 3600
 
-PRIVATE_HOSTS = [
-    host.strip()
-    for host in env.list("IRONBRAIN_PRIVATE_HOSTS", default=[])
-    if host.strip()
-]
+PRIVATE_HOSTS = [host.strip() for host in env.list("IRONBRAIN_PRIVATE_HOSTS", default=[]) if host.strip()]
 
 # Google and Microsoft accounts connect by OAuth, with a client that the operator has registered there.
 OAUTH_CLIENTS = {
-    provider: {
-        key: env.str(f"IRONBRAIN_{provider}_{key}".upper(), "")
-        for key in ("client_id", "client_secret")
-    }
+    provider: {key: env.str(f"IRONBRAIN_{provider}_{key}".upper(), "") for key in ("client_id", "client_secret")}
     for provider in ("google", "microsoft")
 }
 MICROSOFT_TENANT = env.str("IRONBRAIN_MICROSOFT_TENANT", "common")
@@ -153,6 +118,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
 
 INSTALLED_APPS = [
     "ironbrain.accounts",
+    "oauth2_provider",
     "ironbrain.accounts.oauth",
     "ironbrain.accounts.providers",
     "ironbrain.events",
@@ -176,7 +142,6 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "django_htmx",
-    "oauth2_provider",
 ]
 INSTALLED_APPS = [
     app
@@ -222,6 +187,7 @@ AUTH_PASSWORD_VALIDATORS = [
     },
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+PASSWORD_HASHERS = [*global_settings.PASSWORD_HASHERS, "ironbrain.accounts.oauth.hashers.RandomSecretHasher"]
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/outbox"
 ACCOUNT_ADAPTER = "ironbrain.accounts.adapters.AccountAdapter"
@@ -239,9 +205,7 @@ TEMPLATES = [
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         # The first is where the wheel puts them, the second where they are in a checkout.
         "DIRS": [
-            PACKAGE_DIR / "templates"
-            if (PACKAGE_DIR / "templates").is_dir()
-            else PACKAGE_DIR.parent / "templates"
+            PACKAGE_DIR / "templates" if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent / "templates"
         ],
         "APP_DIRS": True,
         "OPTIONS": {
@@ -274,9 +238,7 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {
-        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
-    },
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Django warns of each 4xx with its path, and the path of an invitation is a key.

@@ -1,5 +1,6 @@
 """Who is calling, and which connected accounts they may reach. A refusal never reveals that something exists."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -31,14 +32,13 @@ class Caller:
 
     membership: Membership
     agent: Agent | None = None
+    calls_this_minute: int = 0
 
     @classmethod
     def of(cls, agent: Agent) -> "Caller":
         membership = agent.membership
         if membership is None or not agent.is_live:
-            raise Refusal(
-                "unauthenticated", "This agent's access has expired or was revoked."
-            )
+            raise Refusal("unauthenticated", "This agent's access has expired or was revoked.")
         membership.person, membership.organization = agent.person, agent.organization
         return cls(membership, agent)
 
@@ -73,37 +73,28 @@ class Caller:
         """The accounts that this caller may use, oldest first."""
         allowed = self.agent.account_ids if self.agent else None
         usable = reachable_accounts(self.membership)
-        return [
-            account
-            for account in usable
-            if allowed is None or str(account.id) in allowed
-        ]
+        return [account for account in usable if allowed is None or str(account.id) in allowed]
+
+    def limited_to(self, account_ids: Collection[UUID]) -> "Caller":
+        limited = Caller(self.membership, self.agent)
+        limited.accounts = [account for account in self.accounts if account.id in account_ids]
+        return limited
 
     def accounts_of(self, kind: str, feature: str = "") -> list[ConnectedAccount]:
-        return [
-            a
-            for a in self.accounts
-            if a.kind == kind and (not feature or feature in a.features)
-        ]
+        return [a for a in self.accounts if a.kind == kind and (not feature or feature in a.features)]
 
 
 def reachable_accounts(membership: Membership) -> QuerySet[ConnectedAccount]:
     shared = Share.objects.filter(membership=membership).values("account_id")
-    accounts = ConnectedAccount.objects.filter(
-        organization_id=membership.organization_id
-    )
-    return accounts.filter(
-        Q(owner_id=membership.person_id) | Q(id__in=shared)
-    ).order_by("created_at")
+    accounts = ConnectedAccount.objects.filter(organization_id=membership.organization_id)
+    return accounts.filter(Q(owner_id=membership.person_id) | Q(id__in=shared)).order_by("created_at")
 
 
 def signed_in_caller(request: HttpRequest) -> Caller | None:
     """The signed-in person, in the organization that their session names, or else their first."""
     if not request.user.is_authenticated:
         return None
-    memberships = list(
-        request.user.memberships.select_related("organization").order_by("created_at")
-    )
+    memberships = list(request.user.memberships.select_related("organization").order_by("created_at"))
     chosen = request.session.get(ORGANIZATION_SESSION_KEY)
     memberships.sort(key=lambda membership: str(membership.organization_id) != chosen)
     return Caller(memberships[0]) if memberships else None
@@ -115,20 +106,14 @@ def access_accounts(
     """The named account, or else all of that kind: never none, and each with `feature` set up."""
     accounts = caller.accounts_of(kind)
     if not accounts:
-        raise Refusal(
-            "missing_config", f"No {kind} account is connected.", _connect_hint()
-        )
-    if account_id and not (
-        accounts := [account for account in accounts if account.id == account_id]
-    ):
+        raise Refusal("missing_config", f"No {kind} account is connected.", _connect_hint())
+    if account_id and not (accounts := [account for account in accounts if account.id == account_id]):
         raise Refusal(
             "not_found",
             f"There is no such {kind} account.",
             _choice_hint(caller.accounts_of(kind)),
         )
-    if feature and not (
-        accounts := [account for account in accounts if feature in account.features]
-    ):
+    if feature and not (accounts := [account for account in accounts if feature in account.features]):
         raise Refusal(
             f"missing_{feature}",
             f"The {kind} account has no {feature.upper()} set up.",
@@ -137,9 +122,7 @@ def access_accounts(
     return accounts
 
 
-def access_account(
-    caller: Caller, kind: str, account_id: UUID | None = None, *, feature: str = ""
-) -> ConnectedAccount:
+def access_account(caller: Caller, kind: str, account_id: UUID | None = None, *, feature: str = "") -> ConnectedAccount:
     """The named account, or the only one that fits."""
     accounts = access_accounts(caller, kind, account_id, feature=feature)
     if len(accounts) > 1:
@@ -151,9 +134,7 @@ def access_account(
     return accounts[0]
 
 
-def access_own_account(
-    caller: Caller, model: type[AccountT], account_id: UUID
-) -> AccountT:
+def access_own_account(caller: Caller, model: type[AccountT], account_id: UUID) -> AccountT:
     """An account whose settings the caller may change: only its owner does, and only in person."""
     account = model._default_manager.filter(
         id=account_id, organization=caller.organization, owner=caller.person
@@ -168,6 +149,4 @@ def _connect_hint() -> str:
 
 
 def _choice_hint(accounts: list[ConnectedAccount]) -> str:
-    return "Pass one of these as accountId: " + ", ".join(
-        f"{account.id} ({account.name})" for account in accounts
-    )
+    return "Pass one of these as accountId: " + ", ".join(f"{account.id} ({account.name})" for account in accounts)
