@@ -1,5 +1,20 @@
+from typing import Any
+
 from django.apps import AppConfig
+from django.db.models.signals import pre_delete
 
 
 class OutboxConfig(AppConfig):
     name = "outbox"
+
+    def ready(self) -> None:
+        from outbox.decisions import close_actions_of
+        from outbox.gate import register_read_kinds
+
+        def account_removed(instance: Any, origin: Any, **_: Any) -> None:
+            # When the organization itself goes, there is no log left to write to.
+            if getattr(origin, "model", type(origin))._meta.label != "accounts.Organization":
+                close_actions_of(instance)
+
+        register_read_kinds()
+        pre_delete.connect(account_removed, sender="accounts.ConnectedAccount", weak=False)

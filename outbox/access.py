@@ -1,0 +1,54 @@
+"""Who sees an action and who decides on it."""
+
+from collections import defaultdict
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from ironbrain.accounts.access import Caller
+from ironbrain.accounts.models import Membership, Permission, Share
+from ironbrain.catalog.errors import Refusal
+from outbox.models import Action, Status
+
+
+def visible_actions(caller: Caller) -> QuerySet[Action]:
+    """An agent's own actions; for a person, those on accounts that they own or approve for."""
+    if caller.agent:
+        return Action.objects.filter(agent=caller.agent)
+    approved_for = _approver_shares(caller.membership).values("account_id")
+    return Action.objects.filter(Q(owner=caller.person) | Q(account__in=approved_for), organization=caller.organization)
+
+
+def access_action(caller: Caller, action_id: UUID) -> Action:
+    try:
+        return visible_actions(caller).get(id=action_id)
+    except Action.DoesNotExist:
+        raise Refusal("not_found", _("There is no such action."), "list_actions shows yours.") from None
+
+
+def may_decide(membership: Membership, action: Action) -> bool:
+    if membership.organization_id != action.organization_id or not membership.may(Permission.DECIDE):
+        return False
+    if action.owner_id == membership.person_id:
+        return True
+    return action.account_id is not None and _approver_shares(membership).filter(account=action.account_id).exists()
+
+
+def require_decider(caller: Caller, action: Action) -> None:
+    if not may_decide(caller.membership, action):
+        raise Refusal("forbidden", _("Only the account's owner and its approvers can decide on this action."))
+
+
+def pending_action_ids(caller: Caller) -> dict[str, list[UUID]]:
+    """The caller's waiting actions, by the id of each email or appointment that they are about."""
+    waiting = visible_actions(caller).filter(status__in=[Status.PENDING, Status.APPROVED])
+    by_subject = defaultdict(list)
+    for action_id, subject_ids in waiting.values_list("id", "subject_ids"):
+        for subject_id in subject_ids:
+            by_subject[subject_id].append(action_id)
+    return dict(by_subject)
+
+
+def _approver_shares(membership: Membership) -> QuerySet[Share]:
+    return Share.objects.filter(membership=membership, level=Share.Level.APPROVER)

@@ -1,0 +1,92 @@
+"""One try at carrying out an action, as its kind sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal
+
+from django.db.models import QuerySet
+from pydantic import BaseModel
+
+from ironbrain.accounts.models import ConnectedAccount
+from ironbrain.catalog.errors import Refusal
+from outbox.content import read_blob
+from outbox.kinds import ContentT
+from outbox.models import Action, Status
+from outbox.states import Overtaken
+
+MOST_ATTEMPTS = 10
+
+
+class ItemOutcome(BaseModel):
+    """How it went for one recipient or one email."""
+
+    item: str
+    status: Literal["succeeded", "failed", "waiting", "unknown"]
+    detail: str = ""
+    label: str = ""
+    """What people are shown in place of `item`. Agents never get it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    result: dict[str, Any] | None = None
+    error: Refusal | None = None
+    items: Sequence[ItemOutcome] = ()
+
+
+def succeeded(result: dict[str, Any] | None = None, items: Sequence[ItemOutcome] = ()) -> Outcome:
+    return Outcome(Status.SUCCEEDED, result, None, items)
+
+
+def failed(error: Refusal, items: Sequence[ItemOutcome] = ()) -> Outcome:
+    return Outcome(Status.FAILED, None, error, items)
+
+
+def try_later(error: Refusal, items: Sequence[ItemOutcome] = ()) -> Outcome:
+    """Only where it is certain what has happened so far."""
+    return Outcome(Status.APPROVED, None, error, items)
+
+
+def unknown(error: Refusal, items: Sequence[ItemOutcome] = ()) -> Outcome:
+    return Outcome(Status.UNKNOWN, None, error, items)
+
+
+@dataclass
+class Attempt(Generic[ContentT]):
+    action: Action
+    account: ConnectedAccount
+    content: ContentT
+
+    @property
+    def progress(self) -> dict[str, Any]:
+        """What this and earlier attempts passed to `checkpoint`."""
+        progress: dict[str, Any] = self.action.progress
+        return progress
+
+    @property
+    def is_last(self) -> bool:
+        """Whether `try_later` would now fail the action."""
+        return self.action.attempts >= MOST_ATTEMPTS
+
+    def blob(self, sha256: str) -> bytes:
+        return read_blob(self.action, sha256)
+
+    def point_of_no_return(self) -> None:
+        """Call it just before the step that must not be repeated. A crash after it ends as `unknown`."""
+        self._store(may_have_happened=True)
+
+    def checkpoint(self, **progress: Any) -> None:
+        """Records what is now known to be done. From here the action may be tried again, with `progress`."""
+        self._store(may_have_happened=False, progress=self.progress | progress)
+
+    def _store(self, **fields: Any) -> None:
+        if not leased(self.action).update(**fields):
+            raise Overtaken
+        for name, value in fields.items():
+            setattr(self.action, name, value)
+
+
+def leased(action: Action) -> QuerySet[Action]:
+    """The action's row, as long as this attempt still holds it."""
+    return Action.objects.filter(id=action.id, status=Status.RUNNING, attempts=action.attempts)

@@ -1,0 +1,93 @@
+"""Freezing an action's content, and getting it back unchanged."""
+
+import difflib
+import hashlib
+from typing import Any
+
+from pydantic_core import to_json
+
+from ironbrain.accounts.models import Person
+from ironbrain.catalog.errors import Refusal
+from outbox.kinds import KINDS, Proposal
+from outbox.models import Action, Blob, Revision
+
+LONGEST_EDIT = 3000
+MOST_LINES_COMPARED = 2000
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest(action: Action, content: str) -> str:
+    return sha256(f"{action.kind}\n{action.owner_id}\n{action.account_id}\n{content}".encode())
+
+
+def freeze(action: Action, content: Any, *, number: int, editor: Person | None = None) -> Revision:
+    """The revision for that content, not saved yet."""
+    kind = KINDS[action.kind]
+    text = content.model_dump_json()
+    return Revision(
+        action=action,
+        number=number,
+        content=text,
+        digest=digest(action, text),
+        fingerprint=digest(action, content.model_dump_json(exclude=kind.varying_fields)),
+        facts=kind.facts(content),
+        editor=editor,
+    )
+
+
+def thaw(action: Action, revision: Revision) -> Any:
+    return KINDS[action.kind].content.model_validate_json(revision.content)
+
+
+def listing_fields(proposal: Proposal[Any]) -> dict[str, Any]:
+    """What an action keeps of its current revision."""
+    return {
+        "title": _shorten(proposal.title, 200),
+        "summary": _shorten(proposal.summary, 300),
+        "subject_ids": [str(subject_id) for subject_id in proposal.subject_ids],
+        "quoted_account_ids": [str(account.id) for account in proposal.quotes],
+        "due_at": proposal.due_at,
+    }
+
+
+def keep_blobs(action: Action, proposal: Proposal[Any]) -> None:
+    for data in proposal.blobs:
+        blob = Blob(sha256(data), data)
+        Blob.objects.bulk_create([blob], ignore_conflicts=True)
+        action.blobs.add(blob)
+
+
+def read_blob(action: Action, key: str) -> bytes:
+    stored = action.blobs.filter(sha256=key).values_list("data", flat=True).first()
+    if stored is None or sha256(data := bytes(stored)) != key:
+        raise Refusal("conflict", "An attachment is missing or was changed after it was proposed.")
+    return data
+
+
+def describe_edits(before: dict[str, Any], after: dict[str, Any]) -> list[dict[str, Any]]:
+    """Per changed field its old and new value, or a unified diff for text of several lines."""
+    changed = [field for field in before | after if before.get(field) != after.get(field)]
+    return [{"field": field, **_describe_change(before.get(field), after.get(field))} for field in changed]
+
+
+def _describe_change(old: Any, new: Any) -> dict[str, Any]:
+    short = len(to_json([old, new])) <= LONGEST_EDIT
+    if short and not any(isinstance(value, str) and "\n" in value.strip() for value in (old, new)):
+        return {"before": old, "after": new}
+    old_lines, new_lines = (_lines(value) for value in (old, new))
+    hunks = list(difflib.unified_diff(old_lines[:MOST_LINES_COMPARED], new_lines[:MOST_LINES_COMPARED], n=1))[2:]
+    diff = "\n".join(line.rstrip("\n") for line in hunks)
+    if len(diff) > LONGEST_EDIT or max(len(old_lines), len(new_lines)) > MOST_LINES_COMPARED:
+        return {"diff": diff[:LONGEST_EDIT], "shortened": True}
+    return {"diff": diff}
+
+
+def _lines(value: Any) -> list[str]:
+    return (value if isinstance(value, str) else to_json(value, indent=0).decode()).splitlines()
+
+
+def _shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

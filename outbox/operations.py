@@ -1,0 +1,154 @@
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from pydantic import Field
+
+import outbox.orientation  # noqa: F401  (first, so that its tools lead the list)
+from ironbrain.accounts.access import Caller
+from ironbrain.accounts.models import Permission
+from ironbrain.accounts.scopes import ADMIN, CONFIRM
+from ironbrain.catalog.cursors import cut_page, read_cursor
+from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.registry import Effect, Resource, declare, operation
+from ironbrain.catalog.schemas import Arguments, Page, Paged, Result, WriteArguments
+from outbox import decisions, policy, reports
+from outbox.access import access_action, visible_actions
+from outbox.models import Action, Status
+from outbox.reports import ActionReport
+
+LONGEST_WAIT = 25
+
+
+class ActionPage(Page[ActionReport]):
+    pass
+
+
+class ListActions(Paged):
+    status: Status | None = None
+    since: datetime | None = Field(None, description="ISO date or time")
+
+
+class GetAction(Arguments):
+    action_id: UUID
+    wait_seconds: float = Field(0, ge=0, le=LONGEST_WAIT)
+
+
+class RejectAction(WriteArguments):
+    action_id: UUID
+    reason: str = Field("", max_length=decisions.LONGEST_REASON)
+
+
+class ConfirmAction(WriteArguments):
+    action_id: UUID
+    revision: int = Field(ge=1, description="The revision that was reviewed")
+
+
+class SetMcpConfirm(WriteArguments):
+    organization_id: UUID
+    allow_mcp_confirm: bool
+
+
+class McpConfirm(Result):
+    id: UUID
+    allow_mcp_confirm: bool
+
+
+@operation("GET outbox/pending", in_person=True)
+def list_pending_actions(caller: Caller, arguments: Paged) -> ActionPage:
+    """Your actions that wait for a person, newest first."""
+    return _page(caller, _with_status(visible_actions(caller), Status.PENDING), arguments)
+
+
+@operation("GET outbox/actions", in_person=True)
+def list_actions(caller: Caller, arguments: ListActions) -> ActionPage:
+    """Your actions and how they ended, newest first."""
+    actions = visible_actions(caller)
+    if arguments.status:
+        actions = _with_status(actions, arguments.status)
+    if since := arguments.since:
+        if not 1970 <= since.year < 9000:
+            raise Refusal("invalid_arguments", "since: The year is out of range.")
+        actions = actions.filter(created_at__gte=since if since.tzinfo else since.replace(tzinfo=caller.person.zone))
+    return _page(caller, actions, arguments)
+
+
+@operation("GET outbox/actions/{actionId}", in_person=True)
+def get_action(caller: Caller, arguments: GetAction) -> ActionReport:
+    """An action's status, result and a person's edits. With waitSeconds it waits for the action to end."""
+    return reports.await_end(caller, arguments.action_id, arguments.wait_seconds)
+
+
+@operation("POST outbox/actions/{actionId}/reject", effect=Effect.WRITES, in_person=True, recall=reports.recall)
+def reject_action(caller: Caller, arguments: RejectAction) -> ActionReport:
+    """Withdraw an action of yours that is pending or scheduled."""
+    action = access_action(caller, arguments.action_id)
+    (decisions.withdraw if caller.agent else decisions.reject)(caller, action, arguments.reason)
+    return reports.report(caller, action)
+
+
+@operation(
+    "POST outbox/actions/{actionId}/confirm",
+    effect=Effect.DESTROYS,
+    scope=CONFIRM,
+    permission=Permission.DECIDE,
+    check=decisions.objection_to_confirming,
+    in_person=True,
+    recall=reports.recall,
+)
+def confirm_action(caller: Caller, arguments: ConfirmAction) -> ActionReport:
+    """Approve a pending action of yours, which is then carried out. Only when your user has told you to."""
+    action = access_action(caller, arguments.action_id)
+    decisions.confirm(caller, action, arguments.revision)
+    return reports.report(caller, action)
+
+
+def _mcp_confirm(caller: Caller, organization_id: UUID) -> McpConfirm:
+    return McpConfirm(id=organization_id, allow_mcp_confirm=caller.organization.allow_mcp_confirm)
+
+
+@operation(
+    "PUT organizations/{organizationId}/mcp-confirm",
+    effect=Effect.WRITES,
+    scope=ADMIN,
+    permission=Permission.MANAGE,
+    in_person=True,
+    over_mcp=False,
+    recall=_mcp_confirm,
+)
+def set_mcp_confirm(caller: Caller, arguments: SetMcpConfirm) -> McpConfirm:
+    """Allow or forbid tokens with the scope outbox:confirm to confirm their own actions."""
+    if arguments.organization_id != caller.organization.id:
+        raise Refusal("not_found", "There is no such organization.")
+    policy.set_allow_mcp_confirm(caller, arguments.allow_mcp_confirm)
+    return _mcp_confirm(caller, arguments.organization_id)
+
+
+def _with_status(actions: QuerySet[Action], status: Status) -> QuerySet[Action]:
+    overtime = Q(status=Status.PENDING, expires_at__lte=timezone.now())
+    if status == Status.EXPIRED:
+        return actions.filter(Q(status=status) | overtime)
+    return actions.filter(status=status).exclude(overtime)
+
+
+def _page(caller: Caller, actions: QuerySet[Action], arguments: Paged) -> ActionPage:
+    if arguments.cursor:
+        created_at, action_id = read_cursor(arguments.cursor, "actions")
+        actions = actions.filter(created_at__lte=created_at).exclude(created_at=created_at, id__gte=action_id)
+    rows = list(actions.prefetch_related("duplicate_of").order_by("-created_at", "-id")[: arguments.limit + 1])
+    items, cursor = cut_page(
+        reports.report_all(caller, rows),
+        arguments.limit,
+        "actions",
+        lambda last: [rows[last].created_at.isoformat(), rows[last].id.hex],
+    )
+    return ActionPage(items=items, next_cursor=cursor)
+
+
+for uri, name, description, source in (
+    ("capabilities", "capabilities", "Accounts, tools and what needs approval", "list_available_actions"),
+    ("outbox/pending", "pending_actions", "Your actions that wait for a person", "list_pending_actions"),
+    ("outbox/actions/{actionId}", "action", "One of your actions", "get_action"),
+):
+    declare(Resource(uri=f"ironbrain://{uri}", name=name, description=description, operation=source))
