@@ -1,0 +1,57 @@
+"""The catalog's operations as MCP tools."""
+
+from base64 import b64encode
+from functools import cache
+from typing import Any
+
+from mcp_types import INVALID_PARAMS
+from pydantic_core import to_json
+
+from ironbrain.catalog import bodies
+from ironbrain.catalog.calls import offered_tools, perform
+from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.flat import flat_schema
+from ironbrain.catalog.registry import OPERATIONS, Effect, Operation
+from mcpserver.messages import ProtocolError, Request
+
+
+def list_tools(request: Request) -> dict[str, Any]:
+    return {"tools": [describe(operation) for operation in offered_tools(request.caller)]}
+
+
+@cache
+def describe(operation: Operation) -> dict[str, Any]:
+    reads = operation.effect is Effect.READS
+    return {
+        "name": operation.name,
+        "description": operation.description,
+        "inputSchema": flat_schema(operation.input),
+        "annotations": {
+            "readOnlyHint": reads,
+            "destructiveHint": operation.effect is Effect.DESTROYS,
+            # Without an idempotency key, a second proposal is a second action.
+            "idempotentHint": reads or not operation.account_kind,
+            "openWorldHint": bool(operation.account_kind) or operation.effect is Effect.DESTROYS,
+        },
+    }
+
+
+def call_tool(request: Request) -> dict[str, Any]:
+    operation = OPERATIONS.get(request.params["name"])
+    if operation is None or not operation.over_mcp:
+        raise ProtocolError(INVALID_PARAMS, f"Unknown tool: {request.params['name'][:100]}")
+    try:
+        if not operation.takes_attachments:
+            bodies.check_size(request.size, bodies.MAX_BODY)
+        answer = perform(request.caller, operation, request.params.get("arguments") or {})
+    except Refusal as refusal:
+        failure = {"error": refusal.as_json()}
+        return _result(failure, to_json(failure).decode()) | {"isError": True}
+    result = _result(answer.data, answer.text)
+    for media_type, data in answer.result.images():
+        result["content"].append({"type": "image", "mimeType": media_type, "data": b64encode(data).decode()})
+    return result
+
+
+def _result(data: dict[str, Any], text: str) -> dict[str, Any]:
+    return {"content": [{"type": "text", "text": text}], "structuredContent": data, "isError": False}
