@@ -1,0 +1,74 @@
+"""Text from documents that strangers wrote. This is the program that `sandbox` runs: it may hang or swell."""
+
+import io
+import json
+import logging
+import sys
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from xml.etree.ElementTree import Element, iterparse
+
+from . import markup
+from .markup import Readable
+
+MAX_CHARACTERS = 4_000_000
+MAX_MEMORY = 512 * 2**20
+WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+CUT = "\n[The rest is too long to show. Download the file to read it.]"
+
+
+def _html(data: bytes) -> Readable:
+    return markup.to_text(data.decode())
+
+
+def _pdf(data: bytes) -> Readable:
+    from pypdf import PdfReader  # slow to import, and the other formats do without
+
+    pages = (page.extract_text().strip() for page in PdfReader(io.BytesIO(data)).pages)
+    return Readable(_joined(f"{text}\n\n" for text in pages if text))
+
+
+def _docx(data: bytes) -> Readable:
+    hidden: list[Element] = []
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = [name for name in ("word/document.xml", "word/footnotes.xml") if name in archive.namelist()]
+        text = _joined(piece for name in names for piece in _docx_pieces(archive, name, hidden))
+    return Readable(text.replace("\n\t\n", "\n").replace("\n\t", " | "), bool(hidden))
+
+
+def _docx_pieces(archive: zipfile.ZipFile, name: str, hidden: list[Element]) -> Iterator[str]:
+    for _event, element in iterparse(archive.open(name)):  # noqa: S314 (the process has limits)
+        tag = element.tag.removeprefix(WORD)
+        if tag == "r" and _vanishes(element):
+            hidden[:] = [element]
+        elif tag == "r":
+            marks = {f"{WORD}tab": " ", f"{WORD}br": "\n"}
+            yield "".join(child.text or "" if child.tag == f"{WORD}t" else marks.get(child.tag, "") for child in element)
+        elif tag in ("p", "tc", "tr"):
+            yield "\t" if tag == "tc" else "\n"
+            element.clear()
+
+
+def _vanishes(run: Element) -> bool:
+    mark = run.find(f"{WORD}rPr/{WORD}vanish")
+    return mark is not None and mark.get(f"{WORD}val") not in ("0", "false") and bool(run.findtext(f"{WORD}t"))
+
+
+def _joined(pieces: Iterable[str]) -> str:
+    text = io.StringIO()
+    for piece in pieces:
+        text.write(piece)
+        if text.tell() > MAX_CHARACTERS:
+            return text.getvalue()[:MAX_CHARACTERS] + CUT
+    return text.getvalue().strip()
+
+
+READERS: dict[str, Callable[[bytes], Readable]] = {"html": _html, "pdf": _pdf, "docx": _docx}
+
+if __name__ == "__main__":
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+    logging.disable()
+    json.dump(READERS[sys.argv[1]](sys.stdin.buffer.read()), sys.stdout)
