@@ -14,6 +14,7 @@ from .markup import Readable
 MAX_CHARACTERS = 4_000_000
 MAX_MEMORY = 512 * 2**20
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+MARKS = {f"{WORD}tab": " ", f"{WORD}br": "\n"}
 CUT = "\n[The rest is too long to show. Download the file to read it.]"
 
 
@@ -37,13 +38,14 @@ def _docx(data: bytes) -> Readable:
 
 
 def _docx_pieces(archive: zipfile.ZipFile, name: str, hidden: list[Element]) -> Iterator[str]:
-    for _event, element in iterparse(archive.open(name)):  # noqa: S314 (the process has limits)
+    for _event, element in iterparse(archive.open(name)):
         tag = element.tag.removeprefix(WORD)
         if tag == "r" and _vanishes(element):
             hidden[:] = [element]
         elif tag == "r":
-            marks = {f"{WORD}tab": " ", f"{WORD}br": "\n"}
-            yield "".join(child.text or "" if child.tag == f"{WORD}t" else marks.get(child.tag, "") for child in element)
+            yield "".join(
+                child.text or "" if child.tag == f"{WORD}t" else MARKS.get(child.tag, "") for child in element
+            )
         elif tag in ("p", "tc", "tr"):
             yield "\t" if tag == "tc" else "\n"
             element.clear()

@@ -1,6 +1,7 @@
 """The parts of a message, numbered as IMAP numbers them (RFC 9051, 6.4.5)."""
 
 import binascii
+import io
 import mimetypes
 import re
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from . import headers
 
 MAX_DEPTH = 30
 MAX_PARTS = 1000
+SLICE = 2**20
 BODY_TYPES = ("text/plain", "text/html")
 END_OF_HEADER = re.compile(rb"(?:\A|\n)\r?\n")
 FIRST_CHARSET = re.compile(rb"=\?([\w.:-]+)\?[bq]\?", re.IGNORECASE)
@@ -95,10 +97,15 @@ class Part:
 
 
 def _from_base64(content: bytes) -> bytes:
-    letters = content.translate(None, NOT_BASE64)
-    whole = len(letters) // 4 * 4
-    rest = letters[whole:]
-    return binascii.a2b_base64(memoryview(letters)[:whole]) + binascii.a2b_base64(rest + b"==" if rest[1:] else b"")
+    """Forgives stray characters and missing padding. In slices, so that a large file is not copied thrice."""
+    data, rest = io.BytesIO(), b""
+    for start in range(0, len(content), SLICE):
+        letters = rest + content[start : start + SLICE].translate(None, NOT_BASE64)
+        whole = len(letters) // 4 * 4
+        data.write(binascii.a2b_base64(letters[:whole]))
+        rest = letters[whole:]
+    data.write(binascii.a2b_base64(rest + b"==" if rest[1:] else b""))
+    return data.getvalue()
 
 
 def read(raw: bytes) -> Part:

@@ -30,6 +30,7 @@ class Attachment(TypedDict):
     name: str
     type: str
     size: int
+    charset: str
     contentId: str
     inline: bool
 
@@ -86,6 +87,11 @@ def tidy(readable: Readable) -> Readable:
     return Readable(BLANK_LINES.sub("\n\n", "\n".join(map(str.rstrip, text.split("\n")))).strip("\n"), hidden)
 
 
+def is_complete(text: str) -> bool:
+    """False if a note stands in for some of the message's text."""
+    return CUT not in text and UNREADABLE.partition("{")[0] not in text
+
+
 def is_file(attachment: Attachment) -> bool:
     """What a person would call an attachment: neither a picture inside the text nor a signature."""
     return not attachment["inline"] and attachment["type"] not in SIGNATURES
@@ -117,6 +123,7 @@ def _attachment(part: Part) -> Attachment:
         name=visible(part.name[-MAX_NAME:]).text,
         type=headers.unfolded(part.type[:100], ""),
         size=part.size,
+        charset=part.parameter("charset")[:40],
         contentId=content_id,
         inline=bool(content_id) and part.type.startswith("image/") and not part.is_attached,
     )

@@ -21,10 +21,12 @@ class Unreadable(Exception):
     pass
 
 
+def is_quick_to_parse(html: str) -> bool:
+    return len(html) <= SAFE_HTML_LENGTH and html.count("<") - html.count("</") <= SAFE_HTML_TAGS
+
+
 def html_text(html: str) -> Readable:
-    if len(html) <= SAFE_HTML_LENGTH and html.count("<") - html.count("</") <= SAFE_HTML_TAGS:
-        return markup.to_text(html)
-    return document_text("html", html.encode())
+    return markup.to_text(html) if is_quick_to_parse(html) else document_text("html", html.encode())
 
 
 def document_text(kind: str, data: bytes) -> Readable:
@@ -32,7 +34,7 @@ def document_text(kind: str, data: bytes) -> Readable:
     environment = {"PYTHONPATH": os.pathsep.join(sys.path), "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
     try:
         with _places:
-            done = subprocess.run(  # noqa: S603
+            done = subprocess.run(
                 command, input=data, capture_output=True, timeout=SECONDS, check=True, env=environment
             )
     except subprocess.TimeoutExpired:

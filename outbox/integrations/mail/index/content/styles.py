@@ -17,6 +17,7 @@ PIXELS = {"em": 16.0, "rem": 16.0, "%": 0.16, "pt": 4 / 3, "cm": 38.0, "mm": 3.8
 COLOUR = re.compile(r"#([0-9a-f]{6}|[0-9a-f]{3})\b|rgba?\(\s*(\d{1,3})[ ,]+(\d{1,3})[ ,]+(\d{1,3})|\b(white|black)\b")
 TRANSPARENT = re.compile(r"transparent|(?:rgb|hsl)a?\((?:[^,/)]+[,/ ]){3}\s*0?(?:\.0\d*)?%?\s*\)|#[0-9a-f]{6}0[0-9a-f]")
 ALWAYS = re.compile(r"@media(?: only)? (?:all|screen)")
+BACKGROUNDS = ("background-image", "background-color", "background")
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 
 
@@ -64,7 +65,7 @@ class Look(NamedTuple):
         return float(length[1]) * PIXELS.get(length[2], 1) * relative
 
     def _background(self, style: dict[str, str]) -> Colour | None:
-        value = " ".join(style[name] for name in ("background-image", "background-color", "background") if name in style)
+        value = " ".join(style[name] for name in BACKGROUNDS if name in style)
         if "url(" in value or "gradient(" in value:
             return None
         value = value.removeprefix("none").strip()

@@ -1,0 +1,76 @@
+"""From an email's id to its row. Another account's mail, hidden mail and no mail at all look the same."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from django.db.models import QuerySet
+
+from ironbrain.catalog.errors import Refusal
+from outbox.integrations.mail import imap
+from outbox.integrations.mail.index import store
+from outbox.integrations.mail.index.models import Email, Folder
+from outbox.integrations.mail.index.sync import folders
+from outbox.integrations.mail.index.sync.mirror import Mirror, everything
+from outbox.integrations.mail.models import MailAccount
+
+PUBLIC_ID = re.compile(r"m([0-9a-f]{1,15})-[0-9a-f]{6}")
+SECONDS_TO_FIND = 5.0
+
+
+def readable(known: list[Folder]) -> list[Folder]:
+    """The folders that agents may read. The views are closed until we know all the mail they must leave out."""
+    closed = any(folder.pending or not folder.listed for folder in store.secret_folders(known))
+    return [folder for folder in everything(known) if not (closed and folder.is_view)]
+
+
+def resolve(accounts: Sequence[MailAccount], email_ids: Sequence[str], *, with_text: bool = True) -> list[Email]:
+    found = known(accounts, email_ids, with_text=with_text)
+    if missing := [email_id for email_id in email_ids if email_id not in found]:
+        raise not_found(missing)
+    return [found[email_id] for email_id in email_ids]
+
+
+def not_found(email_ids: Sequence[str]) -> Refusal:
+    named = ", ".join(email_id[:40] for email_id in email_ids[:5]) + (" and others" if email_ids[5:] else "")
+    return Refusal("not_found", f"There is no email {named}.", "It may be deleted. list_emails gives current ids.")
+
+
+def known(accounts: Sequence[MailAccount], email_ids: Iterable[str], *, with_text: bool = True) -> dict[str, Email]:
+    """The emails that exist, each with its folder and message."""
+    asked = {email_id: match for email_id in email_ids if (match := PUBLIC_ID.fullmatch(email_id.strip().lower()))}
+    rows = Email.objects.filter(id__in=[int(match[1], 16) for match in asked.values()]).select_related("message")
+    rows = rows if with_text else rows.defer("message__text")
+    named = {match[0] for match in asked.values()}
+    by_id = {email.public_id: email for account in accounts for email in _of_account(account, rows, named)}
+    return {email_id: by_id[match[0]] for email_id, match in asked.items() if match[0] in by_id}
+
+
+def _of_account(account: MailAccount, rows: QuerySet[Email], public_ids: set[str]) -> list[Email]:
+    emails = [email for email in rows if email.account_id == account.id and email.public_id in public_ids]
+    if missing := [email for email in emails if email.pending or email.gone_at]:
+        _find_again(account, missing)
+        emails = list(rows.filter(id__in=[email.id for email in emails]))
+    return _shown(account, emails) if emails else []
+
+
+def _shown(account: MailAccount, emails: list[Email]) -> list[Email]:
+    places = {folder.id: folder for folder in readable(folders.stored(account))}
+    shown = [e for e in emails if e.folder_id in places and e.message_id and not e.veiled and not e.deleted]
+    for email in shown:
+        email.folder = places[email.folder_id]
+    return shown
+
+
+def _find_again(account: MailAccount, emails: list[Email]) -> None:
+    """A message that was moved a moment ago is among the pending rows of its new folder."""
+
+    def look(client: imap.Client) -> None:
+        mirror = Mirror(client, account, folders.stored(account), SECONDS_TO_FIND)
+        mirror.refresh(everything)
+        arrivals = [email.arrived for email in emails]
+        for folder in everything(mirror.folders):
+            if folder.pending and mirror.has_time:
+                alike = folder.emails.filter(pending=True, arrived__in=arrivals).values_list("uid", flat=True)
+                mirror.fill(folder, alike[:1000])
+
+    imap.read(account, look)
