@@ -59,6 +59,7 @@ class Action(Record):
         models.SET_NULL,
         null=True,
         related_name="actions",
+        db_index=False,
         help_text="Empty once it is removed, and for a read of several.",
     )
     kind = models.CharField(max_length=40)
@@ -98,6 +99,8 @@ class Action(Record):
     class Meta:
         indexes = (
             models.Index(fields=["organization", "-created_at", "-id"], name="action_history"),
+            models.Index(fields=["owner", "organization", "-created_at", "-id"], name="action_by_owner"),
+            models.Index(fields=["account", "-created_at", "-id"], name="action_by_account"),
             models.Index(fields=["agent", "-created_at", "-id"], name="action_by_agent"),
             models.Index(fields=["agent", "status", "-created_at", "-id"], name="action_by_agent_status"),
             models.Index(fields=["status", "organization", "-created_at"], name="action_by_status"),
