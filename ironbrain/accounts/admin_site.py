@@ -44,7 +44,7 @@ class MetadataAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         """Django would filter by any column, so `?body__contains=` could spell out what is not shown."""
         filters = [entry[0] if isinstance(entry, tuple) else entry for entry in self.list_filter]
         names = {getattr(entry, "parameter_name", entry) for entry in (*filters, self.date_hierarchy) if entry}
-        endings = ("", "__exact", "__id__exact", "__isnull", "__gte", "__lt", "__year", "__month", "__day")
+        endings = ("", "__exact", "__id__exact", "__isnull", "__isempty", "__gte", "__lt", "__year", "__month", "__day")
         return lookup in {f"{name}{ending}" for name in names for ending in endings}
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -118,3 +118,10 @@ def rename_organization(caller: Caller, name: str) -> None:
     caller.require(Permission.MANAGE)
     Organization.objects.filter(id=caller.organization.id).update(name=name)
     record("organization.renamed", by=caller, subject=caller.organization.id)
+
+
+@transaction.atomic
+def set_active(person: Person, *, active: bool) -> None:
+    Person.objects.filter(id=person.id).update(is_active=active)
+    for member in person.memberships.order_by("organization_id"):
+        record("member.activated" if active else "member.deactivated", by=member.organization_id, subject=person.id)
