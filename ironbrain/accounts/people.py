@@ -93,17 +93,13 @@ def change_role(caller: Caller, member: Membership, role: str) -> None:
 
 @transaction.atomic
 def remove_member(caller: Caller, member: Membership) -> None:
+    """Their accounts, their shares and their agents' access go too."""
     _keep_an_owner(member)
-    end_membership(caller, member)
-    record("member.removed", by=caller, subject=member.person_id)
-
-
-def end_membership(caller: Caller, member: Membership) -> None:
-    """Their accounts, their shares and their agents' access go with it."""
     for account in ConnectedAccount.objects.filter(organization=member.organization, owner=member.person):
         remove_account(caller, account)
     member.organization.invitations.filter(invited_by=member.person, used_at=None).delete()
     Membership.objects.filter(id=member.id).delete()
+    record("member.removed", by=caller, subject=member.person_id)
 
 
 def _keep_an_owner(member: Membership) -> None:

@@ -1,7 +1,8 @@
 """Links that set a new password.
 
 Whoever issues a link could use it. The operator can read the database anyway, so their link keeps everything. An
-organization's admin must not reach a member's mail, so theirs first ends the membership and starts an empty one.
+organization's admin must not reach a member's mail, so theirs retires the person, with their accounts and their
+Outbox, and puts a new person of the same name in their place.
 """
 
 from dataclasses import dataclass
@@ -68,14 +69,26 @@ def find(person_id: UUID, token: str) -> Reset | None:
     return Reset(person, issuer) if issuer is None or may_reset(issuer, person) else None
 
 
-def complete(reset: Reset, password: str) -> None:
+def complete(reset: Reset, password: str) -> Person:
+    """The person who now signs in with that password."""
     person, hashed = reset.person, make_password(password)
     with transaction.atomic():
         if not Person.objects.filter(id=person.id, password=person.password).update(password=hashed):
             raise Refusal("conflict", _("This link has just been used."))
-        for member in person.memberships.all():
-            if reset.issuer:
-                people.end_membership(Caller(reset.issuer), member)
-                Membership.objects.create(person=person, organization=member.organization, role=member.role)
-            record("member.password_reset", by=member.organization_id, subject=person.id)
-    person.password = hashed
+        person.password = hashed
+        if reset.issuer:
+            person = _start_afresh(Caller(reset.issuer), person)
+        for member in person.memberships.order_by("organization_id"):
+            record("member.password_reset", by=member.organization_id, subject=reset.person.id)
+    return person
+
+
+def _start_afresh(issuer: Caller, old: Person) -> Person:
+    member = old.memberships.get(organization=issuer.organization)
+    people.remove_member(issuer, member)
+    Person.objects.filter(id=old.id).update(
+        email=f"{old.id}@retired.invalid", name=str(old)[:100], password=make_password(None), is_active=False
+    )
+    new = Person(email=old.email, name=old.name, time_zone=old.time_zone, password=old.password)
+    people.add_member(new, issuer.organization, member.role)
+    return new

@@ -60,9 +60,9 @@ def reset_password(request: HttpRequest, person_id: UUID, token: str) -> HttpRes
     form = NewPasswordForm(request.POST or None)
     if form.is_valid():
         with refusal_shown(form):
-            resets.complete(reset, form.cleaned_data["password"])
+            person = resets.complete(reset, form.cleaned_data["password"])
             messages.success(request, _("Your new password is set."))
-            return _sign_in(request, reset.person)
+            return _sign_in(request, person)
     return render(request, "accounts/reset_password.html", {"reset": reset, "form": form})
 
 

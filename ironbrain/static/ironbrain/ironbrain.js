@@ -43,14 +43,25 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   document.getElementById("offline")?.toggleAttribute("hidden", detail.xhr.status > 0 && detail.xhr.status < 500);
 });
 
+// A page that is out of date reloads, unless that would discard something typed.
+document.addEventListener("input", (event) => event.target.form?.setAttribute("data-draft", ""));
+
+function reloadUnlessDraft() {
+  if (!document.querySelector("[data-draft]")) location.reload();
+}
+document.addEventListener("outdated", reloadUnlessDraft);
+
 // After the session ends, a refresh is answered with the sign-in page, which must not be swapped in.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (new URL(detail.xhr.responseURL).pathname !== "/accounts/login/") return;
   detail.shouldSwap = false;
-  if (!document.querySelector("[data-draft]")) location.reload();
+  reloadUnlessDraft();
 });
 
 for (const select of document.querySelectorAll("select[data-guess-time-zone]")) {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   if ([...select.options].some((option) => option.value === zone)) select.value = zone;
 }
+
+// Opening a disclosure that holds a text box puts the cursor in it.
+document.addEventListener("toggle", ({ target }) => target.open && target.querySelector("textarea")?.focus(), true);
