@@ -50,7 +50,7 @@ class PersonAdmin(SuspendingAdmin):
 
 @admin.register(Organization)
 class OrganizationAdmin(MetadataAdmin):
-    list_display = ["name", "allow_mcp_confirm", "id", "created_at"]
+    list_display = ["name", "allow_mcp_confirm", "agents_paused", "id", "created_at"]
     list_filter = ["allow_mcp_confirm", "created_at"]
     search_fields = ["name", "id"]
 
@@ -73,7 +73,7 @@ class InvitationAdmin(MetadataAdmin):
 @admin.register(Agent)
 class AgentAdmin(SuspendingAdmin):
     list_display = ["name", "kind", "person", "organization", "last_used_at", "expires_at", "revoked_at"]
-    fields = ["id", *list_display, "scopes", "audience", "account_ids", "created_at"]
+    fields = ["id", *list_display, "paused", "scopes", "audience", "account_ids", "created_at"]
     list_filter = ["kind", "organization", ("revoked_at", admin.EmptyFieldListFilter), "last_used_at"]
     search_fields = ["name", "person__email", "id"]
     actions = ["revoke"]

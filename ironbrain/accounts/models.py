@@ -26,20 +26,14 @@ class PersonManager(BaseUserManager["Person"]):
     def get_by_natural_key(self, username: str | None) -> "Person":
         return self.get(email=(username or "").strip().lower())
 
-    def create_user(
-        self, email: str, password: str | None = None, **fields: Any
-    ) -> "Person":
+    def create_user(self, email: str, password: str | None = None, **fields: Any) -> "Person":
         person = self.model(email=email.strip().lower(), **fields)
         person.set_password(password)
         person.save()
         return person
 
-    def create_superuser(
-        self, email: str, password: str | None = None, **fields: Any
-    ) -> "Person":
-        return self.create_user(
-            email, password, is_staff=True, is_superuser=True, **fields
-        )
+    def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "Person":
+        return self.create_user(email, password, is_staff=True, is_superuser=True, **fields)
 
 
 class Person(Record, AbstractBaseUser, PermissionsMixin):
@@ -54,9 +48,7 @@ class Person(Record, AbstractBaseUser, PermissionsMixin):
 
     class Meta:
         verbose_name_plural = "people"
-        constraints = (
-            models.UniqueConstraint(Lower("email"), name="one_person_per_email"),
-        )
+        constraints = (models.UniqueConstraint(Lower("email"), name="one_person_per_email"),)
 
     def __str__(self) -> str:
         return self.name or self.email
@@ -69,6 +61,7 @@ class Person(Record, AbstractBaseUser, PermissionsMixin):
 class Organization(Record):
     name = models.CharField(_("name"), max_length=100)
     allow_mcp_confirm = models.BooleanField(default=False)
+    agents_paused = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
@@ -89,9 +82,7 @@ class Permission(models.TextChoices):
     MANAGE = "manage"
 
 
-_MEMBER_PERMISSIONS = frozenset(
-    {Permission.READ, Permission.PROPOSE, Permission.DECIDE, Permission.CONNECT}
-)
+_MEMBER_PERMISSIONS = frozenset({Permission.READ, Permission.PROPOSE, Permission.DECIDE, Permission.CONNECT})
 PERMISSIONS: dict[str, frozenset[Permission]] = {
     Role.OWNER: _MEMBER_PERMISSIONS | {Permission.MANAGE},
     Role.ADMIN: _MEMBER_PERMISSIONS | {Permission.MANAGE},
@@ -102,17 +93,13 @@ PERMISSIONS: dict[str, frozenset[Permission]] = {
 
 class Membership(Record):
     person = models.ForeignKey(Person, models.CASCADE, related_name="memberships")
-    organization = models.ForeignKey(
-        Organization, models.CASCADE, related_name="memberships"
-    )
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="memberships")
     role = models.CharField(_("role"), max_length=10, choices=Role, default=Role.MEMBER)
+    agents_paused = models.BooleanField(default=False)
+    take_back_seconds = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
-        constraints = (
-            models.UniqueConstraint(
-                fields=["person", "organization"], name="one_membership"
-            ),
-        )
+        constraints = (models.UniqueConstraint(fields=["person", "organization"], name="one_membership"),)
 
     def __str__(self) -> str:
         return f"{self.person} in {self.organization}"
@@ -124,12 +111,8 @@ class Membership(Record):
 class Invitation(Record):
     """A one-time link. Without an organization it creates the installation's first owner."""
 
-    organization = models.ForeignKey(
-        Organization, models.CASCADE, null=True, blank=True, related_name="invitations"
-    )
-    invited_by = models.ForeignKey(
-        Person, models.CASCADE, null=True, blank=True, related_name="+"
-    )
+    organization = models.ForeignKey(Organization, models.CASCADE, null=True, blank=True, related_name="invitations")
+    invited_by = models.ForeignKey(Person, models.CASCADE, null=True, blank=True, related_name="+")
     email = models.EmailField(_("email address"), blank=True)
     role = models.CharField(_("role"), max_length=10, choices=Role, default=Role.MEMBER)
     token_hash = models.CharField(max_length=64, unique=True)
@@ -151,26 +134,20 @@ class Agent(Record):
     class Kind(models.TextChoices):
         TOKEN = "token", _("Personal token")
         OAUTH = "oauth", _("OAuth client")
+        BUILT_IN = "built_in", _("Built-in agent")
 
     person = models.ForeignKey(Person, models.CASCADE, related_name="agents")
-    organization = models.ForeignKey(
-        Organization, models.CASCADE, related_name="agents"
-    )
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="agents")
     # Emptied when the person leaves, so that being invited again revives no agent.
-    membership = models.ForeignKey(
-        Membership, models.SET_NULL, null=True, related_name="agents"
-    )
+    membership = models.ForeignKey(Membership, models.SET_NULL, null=True, related_name="agents")
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.TOKEN)
     name = models.CharField(_("name"), max_length=100)
     scopes = models.JSONField(default=list)
-    account_ids = models.JSONField(
-        null=True, blank=True, help_text="Empty: every account that the person may use."
-    )
-    audience = models.CharField(
-        max_length=3, choices=Audience, blank=True, help_text="Empty: both."
-    )
+    account_ids = models.JSONField(null=True, blank=True, help_text="Empty: every account that the person may use.")
+    audience = models.CharField(max_length=3, choices=Audience, blank=True, help_text="Empty: both.")
     token_hash = models.CharField(max_length=64, unique=True, null=True, editable=False)
     expires_at = models.DateTimeField(null=True, blank=True)
+    paused = models.BooleanField(default=False)
     revoked_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, blank=True)
 
@@ -180,26 +157,17 @@ class Agent(Record):
     @property
     def is_live(self) -> bool:
         expired = self.expires_at is not None and self.expires_at <= timezone.now()
-        return (
-            not expired
-            and not self.revoked_at
-            and self.membership_id is not None
-            and self.person.is_active
-        )
+        return not expired and not self.revoked_at and self.membership_id is not None and self.person.is_active
 
 
 class ConnectedAccount(Record):
     """What all connected accounts share; each integration subclasses it."""
 
-    organization = models.ForeignKey(
-        Organization, models.CASCADE, related_name="accounts"
-    )
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="accounts")
     owner = models.ForeignKey(Person, models.CASCADE, related_name="accounts")
     kind = models.CharField(max_length=20, editable=False)
     name = models.CharField(_("name"), max_length=254)
-    features = models.JSONField(
-        default=list, editable=False, help_text="What is set up, such as imap or smtp."
-    )
+    features = models.JSONField(default=list, editable=False, help_text="What is set up, such as imap or smtp.")
     problem = models.TextField(
         blank=True,
         help_text="Why the login fails. It is not tried until this is cleared.",
@@ -228,9 +196,7 @@ class Share(Record):
     level = models.CharField(max_length=10, choices=Level, default=Level.USER)
 
     class Meta:
-        constraints = (
-            models.UniqueConstraint(fields=["account", "membership"], name="one_share"),
-        )
+        constraints = (models.UniqueConstraint(fields=["account", "membership"], name="one_share"),)
 
     def __str__(self) -> str:
         return f"{self.account} with {self.membership.person}"

@@ -51,7 +51,9 @@ def count_needing(caller: Caller) -> int:
 def section(caller: Caller, name: str, after: Action | None = None) -> Section:
     actions = visible_actions(caller).filter(_condition(name)).order_by(*NEWEST_FIRST)
     if after:
-        actions = actions.filter(created_at__lte=after.created_at).exclude(created_at=after.created_at, id__gte=after.id)
+        actions = actions.filter(created_at__lte=after.created_at).exclude(
+            created_at=after.created_at, id__gte=after.id
+        )
     actions = actions.select_related("agent", "account").defer("rationale", "edits", "progress", "subject_ids")
     found = list(actions[: PAGE_SIZE + 1])
     rows = [Row(action, KINDS[action.kind], standing(action)) for action in found[:PAGE_SIZE]]

@@ -102,7 +102,9 @@ def edit(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpResponse:
     if form is None or (not bound and standing(action).name != Status.PENDING):
         return redirect("outbox-action", action.id)
     if form.is_valid() and request.POST.get("revision") != str(action.revision):
-        form.add_error(None, _("Another version was saved meanwhile. Yours is still here, and saving it replaces that."))
+        form.add_error(
+            None, _("Another version was saved meanwhile. Yours is still here, and saving it replaces that.")
+        )
     if form.is_valid():
         with refusal_shown(form):
             if form.has_changed():

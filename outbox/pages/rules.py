@@ -25,7 +25,9 @@ class RuleForm(forms.Form):
     percent = forms.IntegerField(min_value=0, max_value=100, show_hidden_initial=True)
 
     def __init__(self, kind: ActionKind[Any, Any], setting: policy.Setting, data: Any) -> None:
-        super().__init__(data, prefix=kind.name, initial={"mode": setting.mode, "percent": round(setting.threshold * 100)})
+        super().__init__(
+            data, prefix=kind.name, initial={"mode": setting.mode, "percent": round(setting.threshold * 100)}
+        )
         self.kind, self.setting = kind, setting
 
     def save(self, caller: Caller) -> None:

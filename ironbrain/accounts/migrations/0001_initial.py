@@ -36,6 +36,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=100, verbose_name="name")),
                 ("allow_mcp_confirm", models.BooleanField(default=False)),
+                ("agents_paused", models.BooleanField(default=False)),
             ],
             options={
                 "abstract": False,
@@ -151,6 +152,8 @@ class Migration(migrations.Migration):
                         verbose_name="role",
                     ),
                 ),
+                ("agents_paused", models.BooleanField(default=False)),
+                ("take_back_seconds", models.PositiveSmallIntegerField(default=0)),
                 (
                     "person",
                     models.ForeignKey(
@@ -316,6 +319,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("token", "Personal token"),
                             ("oauth", "OAuth client"),
+                            ("built_in", "Built-in agent"),
                         ],
                         default="token",
                         max_length=10,
@@ -347,6 +351,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("paused", models.BooleanField(default=False)),
                 ("revoked_at", models.DateTimeField(blank=True, null=True)),
                 ("last_used_at", models.DateTimeField(blank=True, null=True)),
                 (
