@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Membership, Permission, Share
 from ironbrain.catalog.errors import Refusal
-from outbox.models import Action, Status
+from outbox.models import Action, Decision, Revision, Status
 
 
 def visible_actions(caller: Caller) -> QuerySet[Action]:
@@ -38,6 +38,17 @@ def may_decide(membership: Membership, action: Action) -> bool:
 def require_decider(caller: Caller, action: Action) -> None:
     if not may_decide(caller.membership, action):
         raise Refusal("forbidden", _("Only the account's owner and its approvers can decide on this action."))
+
+
+def approvers_of(action: Action, revision: Revision) -> set[UUID]:
+    """The people who approved this very content, and who still may."""
+    approvals = revision.decisions.filter(verdict=Decision.Verdict.APPROVED, digest=revision.digest)
+    if not action.organization.allow_mcp_confirm:
+        approvals = approvals.filter(agent=None)
+    members = Membership.objects.filter(
+        organization=action.organization_id, person__is_active=True, person__in=approvals.values("person")
+    )
+    return {member.person_id for member in members if may_decide(member, action)}
 
 
 def pending_action_ids(caller: Caller) -> dict[str, list[UUID]]:

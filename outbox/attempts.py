@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from pydantic import BaseModel
 
 from ironbrain.accounts.models import ConnectedAccount
+from ironbrain.accounts.sealing import unseal
 from ironbrain.catalog.errors import Refusal
 from outbox.content import read_blob
 from outbox.kinds import ContentT
@@ -33,6 +34,9 @@ class Outcome:
     result: dict[str, Any] | None = None
     error: Refusal | None = None
     items: Sequence[ItemOutcome] = ()
+    text: str = ""
+    """Output of any length, which `get_action` gives in windows. `result` itself has to stay small."""
+    images: Sequence[tuple[str, bytes]] = ()
 
 
 def succeeded(result: dict[str, Any] | None = None, items: Sequence[ItemOutcome] = ()) -> Outcome:
@@ -55,8 +59,18 @@ def unknown(error: Refusal, items: Sequence[ItemOutcome] = ()) -> Outcome:
 @dataclass
 class Attempt(Generic[ContentT]):
     action: Action
-    account: ConnectedAccount
     content: ContentT
+
+    @property
+    def account(self) -> ConnectedAccount:
+        if self.action.account is None:
+            raise Refusal("missing_config", "The account was removed.")
+        return self.action.account
+
+    @property
+    def secret(self) -> str:
+        """What the approver entered into the kind's `secret_form`."""
+        return unseal(self.action.sealed_secret) if self.action.sealed_secret else ""
 
     @property
     def progress(self) -> dict[str, Any]:

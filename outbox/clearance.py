@@ -1,72 +1,65 @@
 """The last checks before a worker acts: time has passed since the approval."""
 
 from datetime import timedelta
+from functools import cached_property
 
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from ironbrain.accounts.access import Caller
-from ironbrain.accounts.models import Agent, ConnectedAccount, Membership, Permission
+from ironbrain.accounts.models import Agent
 from ironbrain.catalog.errors import Refusal
 from outbox import content, policy
-from outbox.access import may_decide
+from outbox.access import approvers_of
 from outbox.kinds import KINDS
-from outbox.models import Action, Decision, Mode, Revision
+from outbox.models import Action, Decision, Mode
 
 OVERDUE_AFTER = timedelta(hours=2)
 
 
-def reason_to_ask_again(action: Action, revision: Revision) -> str:
-    if action.progress or action.not_before is None:
+class Clearance:
+    def __init__(self, action: Action) -> None:
+        self.action, self.kind = action, KINDS[action.kind]
+        self.revision = action.current_revision()
+        self.approval = self.revision.decisions.filter(verdict=Decision.Verdict.APPROVED).order_by("-id").first()
+
+    @cached_property
+    def setting(self) -> policy.Setting:
+        return policy.Policy(self.action.organization_id).decide(policy.Case.of(self.action, self.revision.facts))
+
+    def reason_to_ask_again(self) -> str:
+        action = self.action
+        # What is half done is finished, and an undo is a person's own doing.
+        if action.progress or action.agent is None or self.approval is None or self.setting.mode == Mode.DENY:
+            return ""
+        if action.due_at and action.not_before and timezone.now() - action.not_before > OVERDUE_AFTER:
+            return gettext_noop("Its time passed hours ago, so it may no longer fit.")
+        if self.setting.approvers > action.approvers or (
+            self.approval.mode and not self.setting.allows(action.confidence)
+        ):
+            return gettext_noop("The rules have changed since it was approved.")
         return ""
-    if action.due_at and timezone.now() - action.not_before > OVERDUE_AFTER:
-        return "Its time passed hours ago, so it may no longer fit."
-    approval = _approval(revision)
-    if approval and approval.mode:
-        setting = _setting(action)
-        if setting.mode != Mode.DENY and not setting.allows(action.confidence):
-            return "The rule that allowed it has changed."
-    return ""
 
-
-def check_clearance(action: Action, revision: Revision) -> ConnectedAccount:
-    """The account to act on, if content, agent, approver and account are all still as approved."""
-    if action.account is None:
-        raise Refusal("missing_config", "The account was removed.")
-    approval = _approval(revision)
-    if approval is None or approval.digest != content.digest(action, revision.content):
-        raise Refusal("conflict", "The stored content is not what was approved.")
-    if action.expires_at <= timezone.now():
-        raise Refusal("expired", "The approval ran out before it could be carried out.", action.account.problem)
-    if not approval.mode and not _approver_is_valid(action, approval):
-        raise Refusal("forbidden", "Whoever approved this may no longer do so.")
-    if action.agent:
-        if not _agent_is_valid(action, action.agent):
+    def check(self) -> None:
+        """Refuses unless content, agent, approvers and account are all still as approved."""
+        action = self.action
+        if self.kind.account_kind and action.account is None:
+            raise Refusal("missing_config", "The account was removed.")
+        if self.approval is None or self.approval.digest != content.digest(action, self.revision.content):
+            raise Refusal("conflict", "The stored content is not what was approved.")
+        if action.expires_at <= timezone.now():
+            raise Refusal("expired", "The approval ran out before it could be carried out.")
+        if not self.approval.mode and len(approvers_of(action, self.revision)) < action.approvers:
+            raise Refusal("forbidden", "Whoever approved this may no longer do so.")
+        if action.agent and not self._agent_is_valid(action.agent):
             raise Refusal("forbidden", "The agent that proposed this has lost its access.")
-        if _setting(action).mode == Mode.DENY:
-            raise policy.denial(KINDS[action.kind])
-    return action.account
+        if action.agent and self.setting.mode == Mode.DENY:
+            raise policy.denial(self.kind)
 
-
-def _approval(revision: Revision) -> Decision | None:
-    return revision.decisions.filter(verdict=Decision.Verdict.APPROVED).order_by("-id").first()
-
-
-def _setting(action: Action) -> policy.Setting:
-    return policy.Policy(action.organization_id).setting(KINDS[action.kind], action.owner_id)
-
-
-def _approver_is_valid(action: Action, approval: Decision) -> bool:
-    if approval.agent_id and not action.organization.allow_mcp_confirm:
-        return False
-    members = Membership.objects.filter(organization=action.organization_id, person__is_active=True)
-    membership = members.filter(person=approval.person_id).first() if approval.person_id else None
-    return membership is not None and may_decide(membership, action)
-
-
-def _agent_is_valid(action: Action, agent: Agent) -> bool:
-    if not agent.is_live:
-        return False
-    agent.organization = action.organization
-    caller = Caller.of(agent)
-    allowed = caller.may(Permission.PROPOSE) and caller.has_scope(KINDS[action.kind].scope)
-    return allowed and action.account in caller.accounts
+    def _agent_is_valid(self, agent: Agent) -> bool:
+        if not agent.is_live:
+            return False
+        agent.organization = self.action.organization
+        caller = Caller.of(agent)
+        allowed = caller.may(self.kind.permission) and caller.has_scope(self.kind.scope)
+        return allowed and (self.action.account is None or self.action.account in caller.accounts)

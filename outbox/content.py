@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic_core import to_json
@@ -53,8 +54,8 @@ def listing_fields(proposal: Proposal[Any]) -> dict[str, Any]:
     }
 
 
-def keep_blobs(action: Action, proposal: Proposal[Any]) -> None:
-    for data in proposal.blobs:
+def keep_blobs(action: Action, blobs: Iterable[bytes]) -> None:
+    for data in blobs:
         blob = Blob(sha256(data), data)
         Blob.objects.bulk_create([blob], ignore_conflicts=True)
         action.blobs.add(blob)

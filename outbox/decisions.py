@@ -1,5 +1,6 @@
 """What people do with an action. Each function takes one that `access_action` gave to that caller."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
@@ -9,11 +10,12 @@ from django.utils.translation import gettext as _
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.accounts.scopes import CONFIRM
+from ironbrain.accounts.sealing import seal
 from ironbrain.catalog.errors import Refusal
-from outbox import content, states
-from outbox.access import require_decider
+from outbox import content, policy, states, warnings
+from outbox.access import approvers_of, require_decider
 from outbox.kinds import KINDS
-from outbox.models import LIFETIME, Action, Decision, Revision, Status
+from outbox.models import LIFETIME, Action, Decision, Mode, Revision, Status
 
 LONGEST_REASON = 2000
 NOT_CARRIED_OUT = (Status.FAILED, Status.CANCELLED)
@@ -30,27 +32,55 @@ def objection_to_confirming(caller: Caller) -> Refusal | None:
 
 
 @transaction.atomic
-def confirm(caller: Caller, action: Action, revision: int, digest: str | None = None) -> None:
-    """Approves the revision that was shown. A page also passes the digest of what it showed."""
+def confirm(caller: Caller, action: Action, revision: int, digest: str | None = None, *, secret: str = "") -> None:
+    """Approves the revision that was shown. A page also passes the digest of what it showed.
+
+    Where two approvers are needed, the first one's confirmation leaves the action pending.
+    """
     if objection := objection_to_confirming(caller):
         raise objection
     require_decider(caller, action)
+    action.refresh_from_db(from_queryset=Action.objects.select_for_update(no_key=True))
     current = _pending_revision(action, revision)
     shown = content.digest(action, current.content)
     if current.digest != shown or digest not in (None, shown):
         raise Refusal("conflict", _("The content is not what was shown."), _("Look at it again."))
-    approve(action, current, by=caller)
-
-
-def approve(action: Action, revision: Revision, *, by: Caller | None = None, mode: str = "") -> None:
-    """Approves in the name of a person or, with `mode`, of the owner's policy."""
-    if KINDS[action.kind].is_read:
-        states.move(action, Status.SUCCEEDED, by=by, event="approved")
+    setting = policy.Policy(action.organization_id).decide(policy.Case.of(action, current.facts))
+    if setting.mode == Mode.DENY:
+        raise Refusal("denied_by_policy", _("A rule does not allow this action."))
+    fields: dict[str, Any] = {"approvers": setting.approvers} | ({"sealed_secret": seal(secret)} if secret else {})
+    others = approvers_of(action, current) if setting.approvers > 1 else set()
+    if caller.person.id in others and len(others) < setting.approvers:
+        raise Refusal("conflict", _("You have confirmed this already. A second person has to confirm it too."))
+    if len(others | {caller.person.id}) < setting.approvers:
+        states.move(action, Status.PENDING, by=caller, event="endorsed", **fields)
+        _note(current, Decision.Verdict.APPROVED, caller)
     else:
-        start = states.start_time(action)
-        fields = {"not_before": start, "expires_at": start + LIFETIME, "may_have_happened": False, "error": None}
-        states.move(action, Status.APPROVED, by=by, event="allowed" if mode else "approved", **fields)
-    _note(revision, Decision.Verdict.APPROVED, by, mode)
+        approve(action, current, by=caller, **fields)
+
+
+def approve(
+    action: Action,
+    revision: Revision,
+    *,
+    by: Caller | None = None,
+    setting: policy.Setting | None = None,
+    **fields: Any,
+) -> None:
+    """Approves in the name of a person or, with `setting`, of policy."""
+    kind = KINDS[action.kind]
+    if kind.is_read:
+        states.move(action, Status.SUCCEEDED, by=by, event="approved", **fields)
+    else:
+        start = timezone.now()
+        if by and policy.Case.of(action, revision.facts).reaches_others:
+            start += timedelta(seconds=by.membership.take_back_seconds)
+        start = max(start, action.due_at or start)
+        fields |= {"not_before": start, "expires_at": start + LIFETIME, "may_have_happened": False, "error": None}
+        states.move(action, Status.APPROVED, by=by, event="allowed" if setting else "approved", **fields)
+    decision = _note(revision, Decision.Verdict.APPROVED, by, setting.mode if setting else "")
+    if setting and (capped := [rule for rule in setting.matched if rule.daily_cap]):
+        decision.rules.add(*capped)
 
 
 @transaction.atomic
@@ -61,6 +91,17 @@ def reject(caller: Caller, action: Action, reason: str = "", revision: int | Non
     current = _pending_revision(action, revision or action.revision)
     states.move(action, Status.REJECTED, by=caller, reason=_checked(reason))
     _note(current, Decision.Verdict.REJECTED, caller)
+
+
+@transaction.atomic
+def request_changes(caller: Caller, action: Action, note: str, revision: int) -> None:
+    """Returns the action to its agent, whose next proposal names it in `replacesActionId`."""
+    _require_person(caller, action)
+    current = _pending_revision(action, revision)
+    if not note.strip():
+        raise Refusal("invalid_arguments", _("Say what should change."))
+    states.move(action, Status.CHANGES_REQUESTED, by=caller, reason=_checked(note))
+    _note(current, Decision.Verdict.CHANGES_REQUESTED, caller)
 
 
 def cancel(caller: Caller, action: Action, reason: str = "") -> None:
@@ -82,17 +123,19 @@ def edit(caller: Caller, action: Action, revision: int, form: Any) -> None:
     kind = KINDS[action.kind]
     current = content.thaw(action, _pending_revision(action, revision))
     proposal = kind.edit(caller, action, current, form)
-    if proposal.account.id != action.account_id:
+    if (proposal.account and proposal.account.id) != action.account_id:
         raise Refusal("invalid_arguments", _("An edit cannot move an action to another account."))
     edited = content.freeze(action, proposal.content, number=revision + 1, editor=caller.person)
     proposed = current if revision == 1 else content.thaw(action, action.revisions.get(number=1))
     fields = content.listing_fields(proposal)
     fields["edits"] = content.describe_edits(kind.editable(proposed), kind.editable(proposal.content))
     fields["quoted_account_ids"] = sorted({*action.quoted_account_ids, *fields["quoted_account_ids"]})
+    fields["warnings"] = warnings.stored(kind.warnings(action, proposal.content))
+    fields["approvers"] = policy.Policy(action.organization_id).decide(policy.Case.of(action, edited.facts)).approvers
     with transaction.atomic():
         states.move(action, Status.PENDING, by=caller, event="edited", revision=edited.number, **fields)
         edited.save()
-        content.keep_blobs(action, proposal)
+        content.keep_blobs(action, proposal.blobs)
 
 
 def settle(caller: Caller, action: Action, *, happened: bool) -> None:
@@ -142,7 +185,7 @@ def undo(caller: Caller, action: Action) -> Action:
             raise refusal
         undoing.save(force_insert=True)
         revision.save()
-        content.keep_blobs(undoing, proposal)
+        content.keep_blobs(undoing, proposal.blobs)
         states.log(undoing, "proposed", by=caller)
         approve(undoing, revision, by=caller)
     return undoing
@@ -160,9 +203,9 @@ def _is_undone(action: Action) -> bool:
     return action.undos.exclude(status__in=NOT_CARRIED_OUT).exists()
 
 
-def _note(revision: Revision, verdict: Decision.Verdict, by: Caller | None, mode: str = "") -> None:
+def _note(revision: Revision, verdict: Decision.Verdict, by: Caller | None, mode: str = "") -> Decision:
     person, agent = (by.person, by.agent) if by else (None, None)
-    Decision.objects.create(
+    return Decision.objects.create(
         revision=revision, verdict=verdict, digest=revision.digest, person=person, agent=agent, mode=mode
     )
 

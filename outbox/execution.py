@@ -10,13 +10,15 @@ from typing import Any
 from django.db import DatabaseError, connections, transaction
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from ironbrain.catalog.errors import Refusal
-from outbox import attempts, content, states
+from outbox import attempts, content, states, warnings
 from outbox.attempts import Attempt, Outcome
-from outbox.clearance import check_clearance, reason_to_ask_again
+from outbox.clearance import Clearance
 from outbox.kinds import KINDS
-from outbox.models import LIFETIME, Action, Revision, Status
+from outbox.models import LIFETIME, Action, Status
+from outbox.output import keep_output
 
 logger = logging.getLogger(__name__)
 
@@ -32,15 +34,16 @@ def run(action_id: str) -> None:
     action = due.select_related("account", "organization", "agent__membership", "agent__person").first()
     if action is None:
         return
-    revision = action.current_revision()
+    clearance = Clearance(action)
     with contextlib.suppress(states.Overtaken):
-        if reason := reason_to_ask_again(action, revision):
-            _ask_again(action, revision, reason)
+        if reason := clearance.reason_to_ask_again():
+            _ask_again(action, reason, approvers=clearance.setting.approvers)
             return
         states.move(action, Status.RUNNING, attempts=action.attempts + 1, lease_until=timezone.now() + LEASE)
         with _lease_renewed(action):
-            outcome = _attempt(action, revision)
-        _conclude(action, outcome)
+            outcome = _attempt(clearance)
+        if outcome:
+            _conclude(action, outcome)
 
 
 def sweep() -> None:
@@ -61,25 +64,36 @@ def sweep() -> None:
 
 
 def _is_due() -> Q:
-    """While an account's login is broken its actions wait, until they run out of time."""
+    """While an account's login is broken or an agent is paused, their actions wait until they run out of time."""
     now = timezone.now()
-    unblocked = Q(account__problem="") | Q(account=None) | Q(expires_at__lte=now)
-    return Q(unblocked, status=Status.APPROVED, not_before__lte=now)
+    regardless = [kind.name for kind in KINDS.values() if kind.runs_despite_problem]
+    working = Q(account=None) | Q(account__problem="") | Q(kind__in=regardless)
+    paused = Q(agent__paused=True) | Q(agent__membership__agents_paused=True) | Q(organization__agents_paused=True)
+    unblocked = working & (Q(agent=None) | ~paused)
+    return Q(unblocked | Q(expires_at__lte=now), status=Status.APPROVED, not_before__lte=now)
 
 
 @transaction.atomic
-def _ask_again(action: Action, revision: Revision, reason: str) -> None:
+def _ask_again(action: Action, reason: str, **fields: Any) -> None:
     """The same content as a new revision, which no earlier approval covers."""
+    revision = action.current_revision()
     revision.pk, revision.number, revision.editor = None, revision.number + 1, None
-    fields = {"revision": revision.number, "asked_because": reason, "expires_at": timezone.now() + LIFETIME}
-    states.move(action, Status.PENDING, event="asked_again", **fields)  # type: ignore[arg-type]
+    fields |= {"revision": revision.number, "asked_because": reason, "expires_at": timezone.now() + LIFETIME}
+    states.move(action, Status.PENDING, event="asked_again", lease_until=None, **fields)
     revision.save()
 
 
-def _attempt(action: Action, revision: Revision) -> Outcome:
+def _attempt(clearance: Clearance) -> Outcome | None:
+    """None if the action went back to its approvers."""
+    action, kind = clearance.action, clearance.kind
     try:
-        account = check_clearance(action, revision)
-        return KINDS[action.kind].execute(Attempt(action, account, content.thaw(action, revision)))
+        clearance.check()
+        frozen = content.thaw(action, clearance.revision)
+        news = [] if action.progress else warnings.stored(kind.recheck(action, frozen))
+        if unseen := [warning for warning in news if warning not in action.warnings]:
+            _ask_again(action, gettext_noop("Something has happened since."), warnings=action.warnings + unseen)
+            return None
+        return kind.execute(Attempt(action, frozen))
     except states.Overtaken:
         raise
     except Refusal as refusal:
@@ -98,9 +112,12 @@ def _after_fault(action: Action, error: Refusal) -> Outcome:
     return attempts.try_later(error) if error.code in PASSING_FAULTS else attempts.failed(error)
 
 
+@transaction.atomic
 def _conclude(action: Action, outcome: Outcome) -> None:
     status, event = outcome.status, ""
     fields: dict[str, Any] = {"result": outcome.result, "error": outcome.error and outcome.error.as_json()}
+    if outcome.text or outcome.images:
+        fields["output"] = keep_output(action, outcome.text, outcome.images)
     if outcome.items:
         fields["outcomes"] = [item.model_dump(exclude_defaults=True) for item in outcome.items]
     if status == Status.APPROVED and action.attempts >= attempts.MOST_ATTEMPTS:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from ironbrain.accounts.access import Caller, access_accounts
 from ironbrain.accounts.kinds import ACCOUNT_KINDS
-from ironbrain.accounts.models import ConnectedAccount
+from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import OPERATIONS, Operation
 from ironbrain.catalog.schemas import ReadArguments, Result
@@ -39,6 +39,7 @@ class HeldRead(ActionKind[Any, Reading]):
     icon = "eye"
     preview_template = "outbox/held_read.html"
     default_mode = Mode.ALLOW_ALWAYS
+    permission = Permission.READ
     is_read = True
 
     def __init__(self, account_kind: str) -> None:
@@ -73,12 +74,13 @@ def guard_read(caller: Caller, operation: Operation, arguments: ReadArguments, *
     if operation.reads:
         accounts = operation.reads(caller.limited_to({account.id for account in accounts}), arguments)
     kind = policy.read_kind(operation.account_kind)
-    setting = policy.Policy(caller.organization.id).strictest(kind, accounts)
+    setting = policy.Policy(caller.organization.id).strictest(kind, caller, accounts)
     if not setting.allows(arguments.confidence):
         _require_one_owner(accounts)
         if setting.mode == Mode.DENY or not may_hold:
             raise policy.denial(kind)
         action, revision = _question(caller, operation, arguments, accounts)
+        action.ruling, action.approvers = setting.as_ruling(), setting.approvers
         if not arguments.grant_token:
             return reports.report(caller, _hold(caller, action, revision))
         _check_grant(caller, arguments.grant_token, revision)

@@ -12,10 +12,11 @@ from django.forms import BaseForm
 from pydantic import BaseModel
 
 from ironbrain.accounts.access import Caller
-from ironbrain.accounts.models import ConnectedAccount
+from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Claims, WriteArguments
 from outbox.models import Action, Mode
+from outbox.warnings import Finding
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -33,7 +34,8 @@ ContentT = TypeVar("ContentT", bound=BaseModel)
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal(Generic[ContentT]):
-    account: ConnectedAccount
+    account: ConnectedAccount | None
+    """None only for a kind without `account_kind`; the action then belongs to the agent's person."""
     content: ContentT
     """All that the reviewer is shown and the worker does. It names blobs by their SHA-256."""
     title: str
@@ -63,15 +65,16 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     name: str
     label: StrOrPromise
     icon = "outbox"
-    account_kind: str
+    account_kind = ""
     content: type[ContentT]
     preview_template: str
 
-    # The tool `enqueue_NAME`. A kind without a route has none, and serves only to undo another.
+    # The tool. A kind without a route has none, and serves only to undo another.
     route = ""
     description = ""
     arguments: type[ArgumentsT]
     scope = ""
+    permission = Permission.PROPOSE
     feature = ""
     always_listed = False
     takes_attachments = False
@@ -80,21 +83,43 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     """Whether anyone but the account's users can notice it."""
 
     default_mode = Mode.ASK
+    loosened_per_tool = False
+    """Only a rule that names the upstream tool can let it run without asking."""
+    always_asks = False
+    """No rule can let it run without asking, because it changes what agents can reach."""
+    runs_despite_problem = False
+    """It does not wait for the account's login to be repaired."""
     is_read = False
     varying_fields: ClassVar[set[str]] = set()
     """Fields of the content that differ between equal proposals, such as a fresh Message-ID."""
+
+    @property
+    def tool_name(self) -> str:
+        return f"enqueue_{self.name}"
 
     def prepare(self, caller: Caller, arguments: ArgumentsT) -> Proposal[ContentT]:
         """Resolves references and freezes the exact content, or raises a Refusal. It may use the network."""
         raise NotImplementedError
 
     def facts(self, content: ContentT) -> dict[str, Any]:
-        """What rules match on: `recipients` (bare addresses) and `folder`."""
+        """What rules match on: `recipients` (bare addresses), `folder` and `tool`."""
         return {}
 
     def preview(self, action: Action, content: ContentT) -> dict[str, Any]:
         """What `preview_template` gets beside `action` and `content`."""
         return {}
+
+    def warnings(self, action: Action, content: ContentT) -> list[Finding]:
+        """Worked out at each proposal and edit, before `action` is saved, so it has to be quick."""
+        return []
+
+    def recheck(self, action: Action, content: ContentT) -> list[Finding]:
+        """What has happened since the proposal. Just before it runs, one that the approver has not seen asks again."""
+        return []
+
+    def secret_form(self, action: Action, content: ContentT, data: Any = None) -> BaseForm | None:
+        """A form with the one field `secret`, shown beside Confirm. Its value reaches `execute` and no revision."""
+        return None
 
     def file(self, action: Action, content: ContentT, key: str) -> File:
         """An attachment for the reviewer to download."""

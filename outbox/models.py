@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from ironbrain.accounts.models import Agent, ConnectedAccount, Organization, Person, Record
 
 LIFETIME = timedelta(days=7)
+DEFAULT_THRESHOLD = 0.8
 
 
 class Status(models.TextChoices):
@@ -72,6 +73,9 @@ class Action(Record):
     subject_ids = models.JSONField(default=list)
     quoted_account_ids = models.JSONField(default=list)
     edits = models.JSONField(default=list)
+    warnings = models.JSONField(default=list)
+    ruling = models.JSONField(default=dict, help_text="The mode that applied, and the rule it came from.")
+    approvers = models.PositiveSmallIntegerField(default=1, help_text="How many people have to confirm.")
     blobs = models.ManyToManyField(Blob, related_name="actions")
 
     rationale = models.TextField(blank=True)
@@ -93,7 +97,9 @@ class Action(Record):
     may_have_happened = models.BooleanField(default=False)
     progress = models.JSONField(default=dict, help_text="What earlier attempts got done.")
     outcomes = models.JSONField(default=list)
+    sealed_secret = models.TextField(blank=True, help_text="Entered at approval, and erased when the action ends.")
     result = models.JSONField(null=True)
+    output = models.JSONField(default=dict)
     error = models.JSONField(null=True)
 
     class Meta:
@@ -149,6 +155,7 @@ class Decision(models.Model):
     class Verdict(models.TextChoices):
         APPROVED = "approved", _("Approved")
         REJECTED = "rejected", _("Rejected")
+        CHANGES_REQUESTED = "changes_requested", _("Changes requested")
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="decisions")
     verdict = models.CharField(max_length=20, choices=Verdict)
@@ -156,6 +163,7 @@ class Decision(models.Model):
     person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
     agent = models.ForeignKey(Agent, models.RESTRICT, null=True, related_name="+", help_text="If a token decided.")
     mode = models.CharField(max_length=20, choices=Mode, blank=True, help_text="If policy decided.")
+    rules = models.ManyToManyField("Rule", related_name="+", help_text="Those whose daily cap this counts against.")
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     def __str__(self) -> str:
@@ -163,16 +171,41 @@ class Decision(models.Model):
 
 
 class Rule(Record):
-    """The mode that a person chose for one kind of action on their accounts."""
+    """A mode for the actions that meet all its conditions. An empty condition holds for every action."""
 
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="rules")
-    owner = models.ForeignKey(Person, models.CASCADE, related_name="rules")
-    kind = models.CharField(max_length=40)
+    owner = models.ForeignKey(
+        Person,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="rules",
+        help_text="Empty: the organization's floor.",
+    )
+    kind = models.CharField(max_length=40, blank=True, help_text="Empty: every kind but reading.")
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, blank=True, related_name="+")
+    account = models.ForeignKey(ConnectedAccount, models.CASCADE, null=True, blank=True, related_name="rules")
+    recipients = models.JSONField(default=list, blank=True, help_text="Addresses and @domains, in lower case.")
+    folder = models.CharField(max_length=255, blank=True)
+    tool = models.CharField(max_length=255, blank=True)
+
     mode = models.CharField(max_length=20, choices=Mode)
-    threshold = models.FloatField(default=0.8)
+    threshold = models.FloatField(default=DEFAULT_THRESHOLD)
+    daily_cap = models.PositiveIntegerField(null=True, blank=True, help_text="Automatic actions in 24 hours.")
+    approvers = models.PositiveSmallIntegerField(default=1)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["organization", "owner", "kind"], name="one_rule_per_kind"),)
+        constraints = (
+            models.CheckConstraint(
+                condition=models.Q(approvers=1) | models.Q(approvers=2, mode=Mode.ASK), name="two_approvers_are_asked"
+            ),
+        )
 
     def __str__(self) -> str:
-        return f"{self.kind}: {self.mode}"
+        return f"{self.kind or 'Everything'}: {self.mode}"
+
+    @property
+    def conditions(self) -> dict[str, Any]:
+        agent, account = (value and str(value) for value in (self.agent_id, self.account_id))
+        given = {"kind": self.kind, "agent": agent, "account": account, "recipients": self.recipients}
+        return {name: value for name, value in (given | {"folder": self.folder, "tool": self.tool}).items() if value}

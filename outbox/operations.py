@@ -9,11 +9,12 @@ import outbox.orientation  # noqa: F401  (first, so that its tools lead the list
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
 from ironbrain.accounts.scopes import ADMIN, CONFIRM
+from ironbrain.catalog.calls import peek
 from ironbrain.catalog.cursors import cut_page, read_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import Effect, Resource, declare, operation
 from ironbrain.catalog.schemas import Arguments, Page, Paged, Result, WriteArguments
-from outbox import decisions, policy, reports
+from outbox import decisions, reports, rules
 from outbox.access import access_action, visible_actions
 from outbox.models import Action, Status
 from outbox.reports import ActionReport
@@ -33,6 +34,7 @@ class ListActions(Paged):
 class GetAction(Arguments):
     action_id: UUID
     wait_seconds: float = Field(0, ge=0, le=LONGEST_WAIT)
+    offset: int = Field(0, ge=0, description="nextOffset of a long result")
 
 
 class RejectAction(WriteArguments):
@@ -77,7 +79,7 @@ def list_actions(caller: Caller, arguments: ListActions) -> ActionPage:
 @operation("GET outbox/actions/{actionId}", in_person=True)
 def get_action(caller: Caller, arguments: GetAction) -> ActionReport:
     """An action's status, result and a person's edits. With waitSeconds it waits for the action to end."""
-    return reports.await_end(caller, arguments.action_id, arguments.wait_seconds)
+    return reports.await_end(caller, arguments.action_id, arguments.wait_seconds, arguments.offset)
 
 
 @operation("POST outbox/actions/{actionId}/reject", effect=Effect.WRITES, in_person=True, recall=reports.recall)
@@ -121,7 +123,7 @@ def set_mcp_confirm(caller: Caller, arguments: SetMcpConfirm) -> McpConfirm:
     """Allow or forbid tokens with the scope outbox:confirm to confirm their own actions."""
     if arguments.organization_id != caller.organization.id:
         raise Refusal("not_found", "There is no such organization.")
-    policy.set_allow_mcp_confirm(caller, arguments.allow_mcp_confirm)
+    rules.set_allow_mcp_confirm(caller, arguments.allow_mcp_confirm)
     return _mcp_confirm(caller, arguments.organization_id)
 
 
@@ -146,9 +148,14 @@ def _page(caller: Caller, actions: QuerySet[Action], arguments: Paged) -> Action
     return ActionPage(items=items, next_cursor=cursor)
 
 
-for uri, name, description, source in (
-    ("capabilities", "capabilities", "Accounts, tools and what needs approval", "list_available_actions"),
-    ("outbox/pending", "pending_actions", "Your actions that wait for a person", "list_pending_actions"),
-    ("outbox/actions/{actionId}", "action", "One of your actions", "get_action"),
+def _action_ids(caller: Caller, typed: str) -> list[str]:
+    page = peek(caller, "list_actions", {"limit": 50}) or {"items": []}
+    return [item["id"] for item in page["items"] if item["id"].startswith(typed.lower())]
+
+
+for uri, name, description, source, complete in (
+    ("capabilities", "capabilities", "Accounts, tools and what needs approval", "list_available_actions", None),
+    ("outbox/pending", "pending_actions", "Your actions that wait for a person", "list_pending_actions", None),
+    ("outbox/actions/{actionId}", "action", "One of your actions", "get_action", _action_ids),
 ):
-    declare(Resource(uri=f"ironbrain://{uri}", name=name, description=description, operation=source))
+    declare(Resource(uri=f"ironbrain://{uri}", name=name, description=description, operation=source, complete=complete))

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from ironbrain.accounts.access import Caller, access_accounts
-from ironbrain.accounts.models import Agent, ConnectedAccount, Permission
+from ironbrain.accounts.models import Agent, ConnectedAccount
 from ironbrain.catalog.calls import offered_tools
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import operation
@@ -131,21 +131,21 @@ def _availabilities(caller: Caller) -> list[Availability]:
 def _availability(caller: Caller, policy: Policy, kind: ActionKind[Any, Any]) -> Availability:
     accounts: list[ConnectedAccount] = []
     try:
-        caller.require(Permission.READ if kind.is_read else Permission.PROPOSE)
-        accounts = access_accounts(caller, kind.account_kind, feature=kind.feature)
-        reason = "auth_failed" if all(account.problem for account in accounts) else "ready"
+        caller.require(kind.permission)
+        accounts = access_accounts(caller, kind.account_kind, feature=kind.feature) if kind.account_kind else []
+        reason = "auth_failed" if accounts and all(account.problem for account in accounts) else "ready"
     except Refusal as refusal:
         reason = refusal.code
     # With accounts of several owners, this is the strictest mode among those that allow it at all.
-    allowing = [account for account in accounts if policy.setting(kind, account.owner_id).mode != Mode.DENY]
-    setting = policy.strictest(kind, allowing or accounts)
+    allowing = [account for account in accounts if policy.for_account(kind, caller, account).mode != Mode.DENY]
+    setting = policy.strictest(kind, caller, allowing or accounts)
     if not caller.has_scope(kind.scope):
         reason = "forbidden"
     elif setting.mode == Mode.DENY:
         reason = "denied_by_policy"
     return Availability(
         kind=kind.name,
-        tool=None if kind.is_read else f"enqueue_{kind.name}",
+        tool=None if kind.is_read else kind.tool_name,
         available=reason == "ready",
         reason_code=reason,
         hitl_mode=setting.mode,

@@ -1,58 +1,112 @@
-"""Whether an action runs, waits or is refused. An account's rules are its owner's, whoever proposes."""
+"""Whether an action runs, waits or is refused.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+An account's rules are its owner's, whoever proposes. A narrower rule overrides a wider one, else the stricter wins,
+and `Deny` always does. The organization's rules, weighed alike, are a floor beneath the owner's.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
-from ironbrain.accounts.models import ConnectedAccount, Permission
+from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
-from ironbrain.events.log import record
 from outbox.kinds import KINDS, ActionKind
-from outbox.models import Action, Decision, Mode, Rule
+from outbox.models import DEFAULT_THRESHOLD, Action, Decision, Mode, Rule
 
-DEFAULT_THRESHOLD = 0.8
 AUTOMATIC_PER_DAY = 100
+STRICTNESS = {mode: rank for rank, mode in enumerate(Mode.values)}
+
+
+@dataclass(frozen=True)
+class Case:
+    """What rules are matched against."""
+
+    kind: ActionKind[Any, Any]
+    owner_id: UUID
+    agent_id: UUID | None = None
+    account_id: UUID | None = None
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, action: Action, facts: Mapping[str, Any]) -> "Case":
+        return cls(KINDS[action.kind], action.owner_id, action.agent_id, action.account_id, facts)
+
+    @cached_property
+    def recipients(self) -> list[str]:
+        return [address.lower() for address in self.facts.get("recipients", ())]
+
+    @property
+    def reaches_others(self) -> bool:
+        """An appointment without attendees is of a kind that can reach others, and does not."""
+        return self.kind.reaches_others and bool(self.facts.get("recipients", True))
 
 
 @dataclass(frozen=True)
 class Setting:
     mode: Mode
     threshold: float = DEFAULT_THRESHOLD
+    rule: Rule | None = None
+    """The rule that decides; None if the kind's default does."""
+    matched: Sequence[Rule] = ()
+    """Every rule that applies and is not overridden. The caps of all of them count."""
+
+    @property
+    def approvers(self) -> int:
+        return max((rule.approvers for rule in self.matched), default=1)
+
+    @property
+    def strictness(self) -> tuple[int, float]:
+        return _strictness(self)
 
     def allows(self, confidence: float | None) -> bool:
         confident = confidence is not None and confidence >= self.threshold
         return self.mode == Mode.ALLOW_ALWAYS or (self.mode == Mode.ALLOW_AUTO and confident)
 
-    @property
-    def strictness(self) -> tuple[int, float]:
-        return Mode.values.index(self.mode), self.threshold
+    def as_ruling(self) -> dict[str, Any]:
+        """What an action keeps of it, which outlasts the rule."""
+        ruling = {"mode": self.mode.value, "threshold": self.threshold, "level": "default"}
+        if rule := self.rule:
+            ruling |= {"level": "owner" if rule.owner_id else "organization", "id": str(rule.id), **rule.conditions}
+        return ruling
 
 
 class Policy:
-    """The rules of one organization, read with one query."""
+    """The rules of one organization, read with one query; or, to try rules out, those given."""
 
-    def __init__(self, organization_id: UUID) -> None:
-        rules = Rule.objects.filter(organization_id=organization_id).values_list("owner", "kind", "mode", "threshold")
-        self._chosen = {(owner, kind): Setting(Mode(mode), threshold) for owner, kind, mode, threshold in rules}
+    def __init__(self, organization_id: UUID, rules: Iterable[Rule] | None = None) -> None:
+        self.rules = list(Rule.objects.filter(organization_id=organization_id) if rules is None else rules)
+
+    def decide(self, case: Case) -> Setting:
+        matching = [rule for rule in self.rules if rule.owner_id in (None, case.owner_id) and _matches(rule, case)]
+        if not matching:
+            return Setting(case.kind.default_mode)
+        own, floor = (_prevailing([r for r in matching if (r.owner_id is None) is wanted]) for wanted in (False, True))
+        candidates = [Setting(Mode(rule.mode), rule.threshold, rule, own + floor) for rule in own + floor]
+        default = [] if own else [Setting(case.kind.default_mode, matched=floor)]
+        return max(default + candidates, key=_strictness)
 
     def setting(self, kind: ActionKind[Any, Any], owner_id: UUID) -> Setting:
-        return self._chosen.get((owner_id, kind.name)) or Setting(kind.default_mode)
+        """The mode of a kind where no rule with further conditions applies."""
+        return self.decide(Case(kind, owner_id))
 
-    def strictest(self, kind: ActionKind[Any, Any], accounts: Iterable[ConnectedAccount]) -> Setting:
-        settings = (self.setting(kind, account.owner_id) for account in accounts)
-        return max(settings, key=lambda setting: setting.strictness, default=Setting(kind.default_mode))
+    def for_account(self, kind: ActionKind[Any, Any], caller: Caller, account: ConnectedAccount) -> Setting:
+        return self.decide(Case(kind, account.owner_id, caller.agent and caller.agent.id, account.id))
+
+    def strictest(self, kind: ActionKind[Any, Any], caller: Caller, accounts: Iterable[ConnectedAccount]) -> Setting:
+        settings = [self.for_account(kind, caller, account) for account in accounts]
+        return max(settings, key=_strictness) if settings else self.setting(kind, caller.person.id)
 
     def lets_read(self, caller: Caller, account: ConnectedAccount) -> bool:
-        reading = self.setting(read_kind(account.kind), account.owner_id)
-        reachable = caller.has_scope(account.kind) and account in caller.accounts
-        return reachable and (caller.agent is None or reading.mode == Mode.ALLOW_ALWAYS)
+        if not caller.has_scope(account.kind) or account not in caller.accounts:
+            return False
+        kind = KINDS.get(f"read_{account.kind}")
+        return caller.agent is None or kind is None or self.for_account(kind, caller, account).mode == Mode.ALLOW_ALWAYS
 
 
 def read_kind(account_kind: str) -> ActionKind[Any, Any]:
@@ -68,41 +122,57 @@ def may_read(caller: Caller, account: ConnectedAccount) -> bool:
 def denial(kind: ActionKind[Any, Any]) -> Refusal:
     return Refusal(
         "denied_by_policy",
-        f"The account's owner does not allow {kind.name}.",
+        f"A rule does not allow this {kind.name}.",
         "Do not retry, and do not look for another way. Tell your user.",
     )
 
 
-def daily_cap_reached(action: Action) -> bool:
-    automatic = Decision.objects.filter(
-        mode=Mode.ALLOW_AUTO,
-        created_at__gt=timezone.now() - timedelta(days=1),
-        revision__action__kind=action.kind,
-        revision__action__account=action.account_id,
+def cap_reached(action: Action, setting: Setting) -> bool:
+    automatic = Decision.objects.filter(created_at__gt=timezone.now() - timedelta(days=1)).exclude(mode="")
+    if any(automatic.filter(rules=rule).count() >= rule.daily_cap for rule in setting.matched if rule.daily_cap):
+        return True
+    # The agent's own confidence never lets it act without bound.
+    if setting.mode != Mode.ALLOW_AUTO or (setting.rule and setting.rule.daily_cap):
+        return False
+    alike = automatic.filter(revision__action__kind=action.kind, revision__action__account=action.account_id)
+    return alike.count() >= AUTOMATIC_PER_DAY
+
+
+def _strictness(setting: Setting) -> tuple[int, float]:
+    return STRICTNESS[setting.mode], setting.threshold if setting.mode == Mode.ALLOW_AUTO else 0
+
+
+def _matches(rule: Rule, case: Case) -> bool:
+    loosens = rule.mode in (Mode.ALLOW_ALWAYS, Mode.ALLOW_AUTO)
+    if loosens and (case.kind.always_asks or (case.kind.loosened_per_tool and not rule.tool)):
+        return False
+    # A rule that loosens must hold for every recipient; for one that tightens, one is enough.
+    quantifier = all if loosens else any
+    named = (_covers(rule.recipients, address) for address in case.recipients)
+    return (
+        (rule.kind == case.kind.name if rule.kind else not case.kind.is_read)
+        and rule.agent_id in (None, case.agent_id)
+        and rule.account_id in (None, case.account_id)
+        and rule.tool in ("", case.facts.get("tool"))
+        and rule.folder.casefold() in ("", case.facts.get("folder", "").casefold())
+        and (not rule.recipients or (bool(case.recipients) and quantifier(named)))
     )
-    return automatic.count() >= AUTOMATIC_PER_DAY
 
 
-@transaction.atomic
-def set_mode(caller: Caller, kind: str, mode: str, threshold: float = DEFAULT_THRESHOLD) -> None:
-    """Sets the mode of one kind for the caller's own accounts."""
-    if caller.agent:
-        raise Refusal("forbidden", "An agent cannot change policy.")
-    caller.require(Permission.DECIDE)
-    if kind not in KINDS or mode not in Mode.values or not 0 <= threshold <= 1:
-        raise Refusal("invalid_arguments", _("Choose one of the modes, and a threshold between 0 and 1."))
-    Rule.objects.update_or_create(
-        organization=caller.organization,
-        owner=caller.person,
-        kind=kind,
-        defaults={"mode": mode, "threshold": threshold},
-    )
-    record("policy.changed", by=caller, kind=kind, mode=mode, threshold=threshold)
+def _covers(patterns: Sequence[str], address: str) -> bool:
+    """Whether an address, or a whole "@domain", is among the patterns."""
+    return address in patterns or "@" + address.rpartition("@")[2] in patterns
 
 
-@transaction.atomic
-def set_allow_mcp_confirm(caller: Caller, allowed: bool) -> None:
-    caller.require(Permission.MANAGE)
-    caller.organization.allow_mcp_confirm = allowed
-    caller.organization.save(update_fields=["allow_mcp_confirm"])
-    record("policy.changed", by=caller, allowMcpConfirm=allowed)
+def _prevailing(rules: list[Rule]) -> list[Rule]:
+    return [rule for rule in rules if rule.mode == Mode.DENY or not any(_narrows(other, rule) for other in rules)]
+
+
+def _narrows(narrow: Rule, wide: Rule) -> bool:
+    """Of two rules that both match: whether the first applies to only some of what the second applies to."""
+    return _implies(narrow, wide) and not _implies(wide, narrow)
+
+
+def _implies(one: Rule, other: Rule) -> bool:
+    covered = all(_covers(other.recipients, pattern) for pattern in one.recipients)
+    return other.conditions.keys() <= one.conditions.keys() and (covered or not other.recipients)

@@ -1,25 +1,25 @@
 """How an agent's call becomes an action."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
 
 from django.conf import settings
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from ironbrain.accounts.access import Caller
-from ironbrain.accounts.models import Permission
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import Effect, Operation, declare
 from ironbrain.catalog.schemas import Claims
-from outbox import content, decisions, policy, reports, states
+from outbox import content, decisions, policy, reports, states, warnings
 from outbox.access import access_action
 from outbox.kinds import KINDS, ActionArguments, ActionKind, Proposal
 from outbox.models import LIFETIME, Action, Mode, Revision, Status
 
 KindT = TypeVar("KindT", bound=type[ActionKind[Any, Any]])
 RECENT = timedelta(days=7)
-Prepared = tuple[ActionArguments, Proposal[Any], policy.Setting]
 
 
 def action_kind(kind_class: KindT) -> KindT:
@@ -28,20 +28,20 @@ def action_kind(kind_class: KindT) -> KindT:
     if kind.route:
         declare(
             Operation(
-                name=f"enqueue_{kind.name}",
+                name=kind.tool_name,
                 description=kind.description,
                 input=kind.arguments,
                 output=reports.ActionReport,
                 route=kind.route,
                 effect=Effect.DESTROYS if kind.destroys else Effect.WRITES,
                 scope=kind.scope,
-                permission=Permission.PROPOSE,
+                permission=kind.permission,
                 account_kind=kind.account_kind,
                 feature=kind.feature,
                 always_listed=kind.always_listed,
                 takes_attachments=kind.takes_attachments,
                 prepare=partial(_prepare, kind),
-                run=partial(_propose, kind),
+                run=_propose,
                 finish=reports.await_quick_result,
                 recall=reports.recall,
             )
@@ -70,40 +70,50 @@ def check_room(caller: Caller) -> None:
         )
 
 
+@dataclass(frozen=True)
+class Prepared:
+    action: Action
+    revision: Revision
+    proposal: Proposal[Any]
+    setting: policy.Setting
+
+
 def _prepare(kind: ActionKind[Any, Any], caller: Caller, arguments: ActionArguments) -> Prepared:
     proposal = kind.prepare(caller, arguments)
-    setting = policy.Policy(caller.organization.id).setting(kind, proposal.account.owner_id)
+    account = proposal.account
+    place = {"owner_id": account.owner_id, "account_id": account.id} if account else {"owner_id": caller.person.id}
+    action = new_action(caller, kind, arguments, **place, **content.listing_fields(proposal))
+    revision = content.freeze(action, proposal.content, number=1)
+    setting = policy.Policy(caller.organization.id).decide(policy.Case.of(action, revision.facts))
     if setting.mode == Mode.DENY:
         raise policy.denial(kind)
-    return arguments, proposal, setting
+    action.ruling, action.approvers = setting.as_ruling(), setting.approvers
+    action.replaces_id = arguments.replaces_action_id
+    action.warnings = warnings.stored(kind.warnings(action, proposal.content))
+    return Prepared(action, revision, proposal, setting)
 
 
-def _propose(kind: ActionKind[Any, Any], caller: Caller, prepared: Prepared) -> reports.ActionReport:
-    arguments, proposal, setting = prepared
-    account = proposal.account
-    fields = content.listing_fields(proposal)
-    action = new_action(caller, kind, arguments, owner_id=account.owner_id, account_id=account.id, **fields)
-    revision = content.freeze(action, proposal.content, number=1)
-    if arguments.replaces_action_id:
-        action.replaces = _retire(caller, access_action(caller, arguments.replaces_action_id), action)
-
+def _propose(caller: Caller, prepared: Prepared) -> reports.ActionReport:
+    action, revision, setting = prepared.action, prepared.revision, prepared.setting
+    if action.replaces_id:
+        _retire(caller, access_action(caller, action.replaces_id), action)
     # The event comes first here: its lock makes the counts below exact under parallel calls.
     states.log(action, "proposed", by=caller)
     action.duplicate_of = _equal_action(action, revision)
-    allowed = setting.allows(arguments.confidence)
+    allowed = setting.allows(action.confidence)
     if allowed:
-        action.asked_because = proposal.must_ask or _reason_to_ask(kind, action, setting)
+        action.asked_because = prepared.proposal.must_ask or _reason_to_ask(action, revision, setting)
     if not allowed or action.asked_because:
         check_room(caller)
     action.save(force_insert=True)
     revision.save()
-    content.keep_blobs(action, proposal)
+    content.keep_blobs(action, prepared.proposal.blobs)
     if allowed and not action.asked_because:
-        decisions.approve(action, revision, mode=setting.mode)
+        decisions.approve(action, revision, setting=setting)
     return reports.report(caller, action)
 
 
-def _retire(caller: Caller, replaced: Action, replacement: Action) -> Action:
+def _retire(caller: Caller, replaced: Action, replacement: Action) -> None:
     if replaced.status in (Status.RUNNING, Status.UNKNOWN, Status.SUCCEEDED):
         raise Refusal(
             "conflict",
@@ -112,7 +122,6 @@ def _retire(caller: Caller, replaced: Action, replacement: Action) -> Action:
         )
     if replaced.status in (Status.PENDING, Status.APPROVED) and not replaced.is_overtime:
         decisions.withdraw(caller, replaced, f"Replaced by {replacement.id}.")
-    return replaced
 
 
 def _equal_action(action: Action, revision: Revision) -> Action | None:
@@ -122,9 +131,18 @@ def _equal_action(action: Action, revision: Revision) -> Action | None:
     return Action.objects.get(id=earlier) if earlier else None
 
 
-def _reason_to_ask(kind: ActionKind[Any, Any], action: Action, setting: policy.Setting) -> str:
-    if action.duplicate_of and kind.reaches_others:
-        return "It equals a recent action."
-    if setting.mode == Mode.ALLOW_AUTO and policy.daily_cap_reached(action):
-        return f"{policy.AUTOMATIC_PER_DAY} such actions have run by themselves in the last 24 hours."
+def _reason_to_ask(action: Action, revision: Revision, setting: policy.Setting) -> str:
+    case = policy.Case.of(action, revision.facts)
+    if action.duplicate_of and case.reaches_others and case.recipients:
+        return gettext_noop("It equals a recent action.")
+    if is_held_by_warnings(action, case, setting):
+        return gettext_noop("A rule would allow it, but it has a warning.")
+    if policy.cap_reached(action, setting):
+        return gettext_noop("The daily cap for such actions is reached.")
     return ""
+
+
+def is_held_by_warnings(action: Action, case: policy.Case, setting: policy.Setting) -> bool:
+    named = {address for rule in setting.matched if rule.owner_id for address in rule.recipients}
+    findings = [finding for finding in warnings.loaded(action.warnings) if finding.recipient not in named]
+    return any(case.reaches_others or (case.recipients and not finding.warning.mild) for finding in findings)

@@ -11,12 +11,14 @@ from uuid import UUID
 from django.conf import settings
 from django.core.signing import Signer
 from django.utils import timezone
+from pydantic import PrivateAttr
 
 from ironbrain.accounts.access import Caller
-from ironbrain.catalog.schemas import Result
+from ironbrain.catalog.schemas import Result, text_window
 from outbox.access import access_action
 from outbox.kinds import KINDS
 from outbox.models import OPEN_STATUSES, Action, Status
+from outbox.output import output_images, output_text
 from outbox.policy import Policy
 
 GRANT_LIFETIME = timedelta(minutes=15)
@@ -60,10 +62,21 @@ class ActionReport(Result):
     reason: str | None = None
     edits: list[dict[str, Any]] | None = None
     grant_token: str | None = None
+    _images: list[tuple[str, bytes]] = PrivateAttr(default_factory=list)
+
+    def images(self) -> list[tuple[str, bytes]]:
+        return self._images
 
 
-def report(caller: Caller, action: Action) -> ActionReport:
-    return report_all(caller, [action])[0]
+def report(caller: Caller, action: Action, offset: int = 0) -> ActionReport:
+    """With the action's output, which a list leaves out."""
+    (described,) = report_all(caller, [action])
+    if action.output and described.title is not None:
+        text, next_offset = text_window(output_text(action), offset, beside=described)
+        if text:
+            described.result = (described.result or {}) | {"text": text, "nextOffset": next_offset}
+        described._images = [] if offset else output_images(action)
+    return described
 
 
 def report_all(caller: Caller, actions: Sequence[Action]) -> list[ActionReport]:
@@ -78,7 +91,7 @@ def recall(caller: Caller, action_id: UUID) -> ActionReport:
     return report(caller, access_action(caller, action_id))
 
 
-def await_end(caller: Caller, action_id: UUID, seconds: float) -> ActionReport:
+def await_end(caller: Caller, action_id: UUID, seconds: float, offset: int = 0) -> ActionReport:
     """The action once it has ended or the time is up; at once, if too many others are waiting."""
     action = access_action(caller, action_id)
     if seconds and _can_end_by_itself(action) and _waiters.acquire(blocking=False):
@@ -87,7 +100,7 @@ def await_end(caller: Caller, action_id: UUID, seconds: float) -> ActionReport:
         finally:
             _waiters.release()
         action = access_action(caller, action_id)
-    return report(caller, action)
+    return report(caller, action, offset)
 
 
 def await_quick_result(caller: Caller, proposed: ActionReport) -> ActionReport:

@@ -1,6 +1,6 @@
 """The only code that changes an action's status. Each change and its event share one transaction."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
@@ -11,10 +11,11 @@ from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from ironbrain.celery import app
 from ironbrain.events.log import record
-from outbox.models import Action, Status
+from outbox.models import OPEN_STATUSES, Action, Status
 
 TRANSITIONS: dict[str, set[Status]] = {
-    # Pending again is an edit. A held read has nothing to run, so it succeeds when it is confirmed.
+    # From pending to pending is an edit, or the first of two approvals; from a later status it is asking again.
+    # A held read has nothing to run, so it succeeds when it is confirmed.
     Status.PENDING: {
         Status.PENDING,
         Status.APPROVED,
@@ -24,7 +25,7 @@ TRANSITIONS: dict[str, set[Status]] = {
         Status.EXPIRED,
     },
     Status.APPROVED: {Status.RUNNING, Status.CANCELLED, Status.PENDING},
-    Status.RUNNING: {Status.SUCCEEDED, Status.FAILED, Status.UNKNOWN, Status.APPROVED},
+    Status.RUNNING: {Status.SUCCEEDED, Status.FAILED, Status.UNKNOWN, Status.APPROVED, Status.PENDING},
     Status.UNKNOWN: {Status.SUCCEEDED, Status.FAILED, Status.APPROVED},
 }
 REQUEUE_AFTER = timedelta(seconds=30)
@@ -43,6 +44,8 @@ def move(action: Action, to: Status, *, by: Caller | None = None, event: str = "
         raise Overtaken
     fields |= {"status": to, "changed_at": timezone.now()}
     due_now = to == Status.APPROVED and fields["not_before"] <= fields["changed_at"]
+    if to not in OPEN_STATUSES:
+        fields["sealed_secret"] = ""
     if to == Status.APPROVED:
         fields["requeue_at"] = fields["changed_at"] + REQUEUE_AFTER if due_now else fields["not_before"]
     with transaction.atomic(savepoint=False):
@@ -70,8 +73,3 @@ def hand_to_worker(action: Action) -> None:
 
     # Robust, because the sweep makes up for a broker that is down.
     transaction.on_commit(publish, robust=True)
-
-
-def start_time(action: Action) -> datetime:
-    now = timezone.now()
-    return max(now, action.due_at or now)

@@ -17,7 +17,7 @@ from ironbrain.accounts.scopes import DEFAULT_SCOPES
 from ironbrain.accounts.tokens import create_token
 from ironbrain.catalog.registry import OPERATIONS
 from ironbrain.celery import app
-from outbox import decisions, execution, policy
+from outbox import decisions, execution, rules
 from outbox.access import access_action
 from outbox.models import Action, Status
 from tests.lab.environment import PASSWORD
@@ -118,7 +118,7 @@ class Member:
         return self.action(action)
 
     def set_mode(self, kind, mode, threshold=0.8):
-        policy.set_mode(self.caller, kind, mode, threshold)
+        rules.set_mode(self.caller, kind, mode, threshold)
 
 
 def join(organization, email, role):

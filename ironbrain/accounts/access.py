@@ -50,6 +50,11 @@ class Caller:
     def organization(self) -> Organization:
         return self.membership.organization
 
+    @property
+    def is_paused(self) -> bool:
+        everyone = self.organization.agents_paused or self.membership.agents_paused
+        return self.agent is not None and (self.agent.paused or everyone)
+
     @cached_property
     def _scopes(self) -> frozenset[str]:
         return expand(self.agent.scopes if self.agent else ())

@@ -43,6 +43,8 @@ def perform(caller: Caller, operation: Operation, given: dict[str, Any], *, may_
     """Raises nothing but a Refusal."""
     ratelimit.spend(caller)
     try:
+        if caller.is_paused:
+            raise Refusal("paused", "A person has paused this agent.", "Stop, and tell your user.")
         if objection := _objection(caller, operation):
             raise objection
         arguments = validate(operation.input, given)

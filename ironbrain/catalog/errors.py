@@ -5,6 +5,7 @@ STATUS_BY_CODE = {
     "unauthenticated": 401,
     "forbidden": 403,
     "denied_by_policy": 403,
+    "paused": 403,
     "not_found": 404,
     "method_not_allowed": 405,
     "too_large": 413,

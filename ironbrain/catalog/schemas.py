@@ -7,7 +7,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 MAX_PAGE_SIZE = 200
 MAX_RESULT_CHARS = 48_000
@@ -106,3 +106,14 @@ class Untrusted(Result):
 class Page(Result, Generic[ItemT]):
     items: list[ItemT]
     next_cursor: str | None
+
+
+def text_window(text: str, offset: int, *, beside: Result) -> tuple[str, int | None]:
+    """As much of the text from `offset` on as fits into one result with `beside`, and where the rest starts."""
+    room = max(MAX_RESULT_CHARS - len(to_json(beside.as_json())) - 200, 6)
+    window = text[offset : offset + room]
+    # Escaping makes a character up to six in JSON.
+    while (excess := len(to_json(window).decode()) - 2 - room) > 0:
+        window = window[: -max(excess // 6, 1)]
+    end = offset + len(window)
+    return window, end if end < len(text) else None

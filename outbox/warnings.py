@@ -1,0 +1,59 @@
+"""What a reviewer should know about an action. The server works it out, and an agent is never told."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+
+class Finding(BaseModel):
+    """One warning on one action. It is stored as values, so that each reviewer reads it in their language."""
+
+    code: str
+    values: dict[str, str] = {}
+    recipient: str = ""
+    """A rule that names this very address is not stopped by the warning."""
+    link: str = ""
+    """The path of a page that shows the evidence."""
+
+    @property
+    def warning(self) -> WarningType:
+        return WARNING_TYPES[self.code]
+
+    @property
+    def text(self) -> str:
+        return str(self.warning.text) % {"recipient": self.recipient, **self.values}
+
+
+@dataclass(frozen=True, kw_only=True)
+class WarningType:
+    code: str
+    label: StrOrPromise
+    """Two or three words, for a list."""
+    text: StrOrPromise
+    """Says why, with `%(name)s` for the finding's values."""
+    mild: bool = False
+    """It holds up only what reaches other people at once, and so no draft."""
+
+    def __post_init__(self) -> None:
+        WARNING_TYPES[self.code] = self
+
+    def found(self, *, recipient: str = "", link: str = "", **values: str) -> Finding:
+        return Finding(code=self.code, values=values, recipient=recipient.lower(), link=link)
+
+
+WARNING_TYPES: dict[str, WarningType] = {}
+
+
+def stored(findings: Iterable[Finding]) -> list[dict[str, Any]]:
+    return [finding.model_dump(exclude_defaults=True) for finding in findings]
+
+
+def loaded(warnings: Iterable[dict[str, Any]]) -> list[Finding]:
+    return [Finding.model_validate(warning) for warning in warnings]
