@@ -9,7 +9,7 @@ from ironbrain.events.log import record
 @transaction.atomic
 def report_problem(account: ConnectedAccount, message: str) -> None:
     """Has no effect if the secret was replaced since `account` was loaded: the failure was the old one's."""
-    working = ConnectedAccount.objects.filter(pk=account.pk, sealed_secret=account.sealed_secret, problem="")
+    working = ConnectedAccount.objects.filter(pk=account.id, sealed_secret=account.sealed_secret, problem="")
     if working.update(problem=message):
         account.problem = message
-        record("account.login_failed", by=account.organization_id, subject=account.pk)
+        record("account.login_failed", by=account.organization_id, subject=account.id)

@@ -108,7 +108,7 @@ def connection(
     endpoint = require_imap(account)
     require_working_login(account)
     login = (endpoint, account.username)
-    pool = _pools.get(account.pk) or _pools.setdefault(account.pk, _Pool())
+    pool = _pools.get(account.id) or _pools.setdefault(account.id, _Pool())
     pool.require_answering(login)
     slot = pool.take(folder, background, timeout)
     try:
@@ -119,7 +119,8 @@ def connection(
         if is_drop(error) or isinstance(error, ProtocolError):
             slot.empty()
         refusal = refusal_for(error, endpoint)
-        pool.note(refusal, error, login)
+        if not background:  # a sync's slow command says little about an action's
+            pool.note(refusal, error, login)
         raise refusal from error
     finally:
         pool.give_back(slot)
@@ -155,7 +156,7 @@ def forget(account_id: UUID) -> None:
 
 @receiver(post_delete, sender=MailAccount)
 def _hang_up(instance: MailAccount, **_details: object) -> None:
-    forget(instance.pk)
+    forget(instance.id)
 
 
 def _fitness(slot: _Slot, folder: str | None) -> tuple[bool, bool, bool]:

@@ -60,7 +60,7 @@ def add_account(caller: Caller, address: str, login: Login, *, check: bool = Tru
         require_new(caller, account.address)
         account.save()
         account.identities.create(address=account.address, name=sender.name or caller.person.name, is_default=True)
-        record("account.connected", by=caller, subject=account.pk, kind=account.kind)
+        record("account.connected", by=caller, subject=account.id, kind=account.kind)
     return account
 
 
@@ -87,8 +87,8 @@ def change_login(caller: Caller, account: MailAccount, login: Login) -> MailAcco
     with transaction.atomic():
         account.save(update_fields=LOGIN_COLUMNS)
         discard_unused_grants(account.owner_id)
-        record("account.login_changed", by=caller, subject=account.pk)
-    imap.forget(account.pk)
+        record("account.login_changed", by=caller, subject=account.id)
+    imap.forget(account.id)
     return account
 
 
@@ -120,7 +120,7 @@ def change_settings(caller: Caller, account: MailAccount, **settings: Any) -> No
     for name, value in settings.items():
         setattr(account, name, value)
     account.save(update_fields=list(settings))
-    record("account.changed", by=caller, subject=account.pk, fields=sorted(settings))
+    record("account.changed", by=caller, subject=account.id, fields=sorted(settings))
 
 
 @transaction.atomic

@@ -1,0 +1,1 @@
+from tests.ironbrain.network.outside import outside  # noqa: F401
