@@ -145,7 +145,7 @@ class Agent(Record):
     scopes = models.JSONField(default=list)
     account_ids = models.JSONField(null=True, blank=True, help_text="Empty: every account that the person may use.")
     audience = models.CharField(max_length=3, choices=Audience, blank=True, help_text="Empty: both.")
-    token_hash = models.CharField(max_length=64, unique=True, null=True, editable=False)
+    token_hash = models.CharField(max_length=64, unique=True, null=True, editable=False)  # noqa: DJ001
     expires_at = models.DateTimeField(null=True, blank=True)
     paused = models.BooleanField(default=False)
     revoked_at = models.DateTimeField(null=True, blank=True)

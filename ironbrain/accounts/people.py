@@ -40,7 +40,7 @@ def add_member(person: Person, organization: Organization, role: str, *, staff: 
         person.is_staff = person.is_superuser = True
     person.save()
     if organization._state.adding:
-        organization.full_clean()
+        organization.name = _checked_name(organization.name)
         organization.save()
         role = Role.OWNER
     membership, created = organization.memberships.get_or_create(person=person, defaults={"role": role})
@@ -112,8 +112,15 @@ def _keep_an_owner(member: Membership) -> None:
 @transaction.atomic
 def rename_organization(caller: Caller, name: str) -> None:
     caller.require(Permission.MANAGE)
-    Organization.objects.filter(id=caller.organization.id).update(name=name)
+    Organization.objects.filter(id=caller.organization.id).update(name=_checked_name(name))
     record("organization.renamed", by=caller, subject=caller.organization.id)
+
+
+def _checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= 100 or "\0" in name:
+        raise Refusal("invalid_arguments", _("An organization needs a name of at most 100 characters."))
+    return name
 
 
 @transaction.atomic

@@ -46,7 +46,7 @@ def _join_as_newcomer(request: HttpRequest, invitation: Invitation) -> HttpRespo
         data = form.cleaned_data
         with refusal_shown(form):
             person = people.new_person(data["email"], data["password"], name=data["name"], time_zone=data["time_zone"])
-            invitations.accept(invitation, person, " ".join(data.get("organization", "").split()))
+            invitations.accept(invitation, person, data.get("organization", ""))
             return _sign_in(request, person)
     return render(request, "accounts/join.html", {"invitation": invitation, "form": form})
 

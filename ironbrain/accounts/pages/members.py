@@ -45,12 +45,9 @@ def withdraw_invitation(request: HttpRequest, caller: Caller, invitation_id: UUI
 @require_POST
 @member_page
 def rename_organization(request: HttpRequest, caller: Caller) -> HttpResponse:
-    form = OrganizationForm(request.POST)
-    if form.is_valid():
-        people.rename_organization(caller, " ".join(form.cleaned_data["name"].split()))
+    with refusal_shown(request):
+        people.rename_organization(caller, request.POST.get("name", ""))
         messages.success(request, _("The organization is renamed."))
-    else:
-        messages.error(request, _("An organization needs a name of at most 100 characters."))
     return redirect("members")
 
 
