@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.generic import RedirectView
 
 from ironbrain import navigation
-from outbox.pages import overview, review, rules
+from outbox.pages import deciding, overview, review, rules
 
 navigation.main.add(navigation.Entry(_("Outbox"), "outbox", icon="outbox", order=10, counter_url_name="outbox-counter"))
 navigation.settings.add(navigation.Entry(_("Rules"), "policy", order=20))
@@ -18,7 +18,7 @@ urlpatterns = [
     path("outbox/<uuid:action_id>/edit", review.edit, name="outbox-edit"),
     path("outbox/<uuid:action_id>/changes", review.changes, name="outbox-changes"),
     path("outbox/<uuid:action_id>/files/<key>", review.download, name="outbox-file"),
-    path("outbox/<uuid:action_id>/<slug:decision>", review.decide, name="outbox-decide"),
+    path("outbox/<uuid:action_id>/<slug:decision>", deciding.decide, name="outbox-decide"),
     path("settings/rules", rules.rules, name="policy"),
     path("settings/rules/mcp-confirm", rules.mcp_confirm, name="policy-mcp-confirm"),
 ]

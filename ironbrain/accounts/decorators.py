@@ -48,6 +48,6 @@ def refusal_shown(where: BaseForm | HttpRequest) -> Iterator[None]:
         if refusal.code in ("not_found", "forbidden"):
             raise
         if isinstance(where, BaseForm):
-            where.add_error(None, refusal.message)
+            where.add_error(None, str(refusal))
         else:
-            messages.error(where, refusal.message)
+            messages.error(where, str(refusal))

@@ -54,7 +54,9 @@ def section(caller: Caller, name: str, after: Action | None = None) -> Section:
         actions = actions.filter(created_at__lte=after.created_at).exclude(
             created_at=after.created_at, id__gte=after.id
         )
-    actions = actions.select_related("agent", "account").defer("rationale", "edits", "progress", "subject_ids")
+    actions = actions.select_related("agent", "account").defer(
+        "rationale", "edits", "progress", "subject_ids", "result"
+    )
     found = list(actions[: PAGE_SIZE + 1])
     rows = [Row(action, KINDS[action.kind], standing(action)) for action in found[:PAGE_SIZE]]
     return Section(name, rows, has_more=len(found) > PAGE_SIZE)

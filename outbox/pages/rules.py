@@ -17,6 +17,7 @@ from ironbrain.accounts.models import Permission
 from outbox import policy
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import Mode
+from outbox.rules import set_allow_mcp_confirm, set_mode
 
 
 class RuleForm(forms.Form):
@@ -29,12 +30,14 @@ class RuleForm(forms.Form):
             data, prefix=kind.name, initial={"mode": setting.mode, "percent": round(setting.threshold * 100)}
         )
         self.kind, self.setting = kind, setting
+        if kind.always_asks or kind.loosened_per_tool:
+            self.fields["mode"].choices = [(mode, mode.label) for mode in (Mode.ASK, Mode.DENY)]  # type: ignore[attr-defined]
 
     def save(self, caller: Caller) -> None:
         mode = self.cleaned_data["mode"] if "mode" in self.changed_data else self.setting.mode
         threshold = self.cleaned_data["percent"] / 100 if "percent" in self.changed_data else self.setting.threshold
         if self.has_changed():
-            policy.set_mode(caller, self.kind.name, mode, threshold)
+            set_mode(caller, self.kind.name, mode, threshold)
 
 
 @member_page
@@ -48,11 +51,9 @@ def rules(request: HttpRequest, caller: Caller) -> HttpResponse:
                 form.save(caller)
         messages.success(request, _("Your rules are saved."))
         return redirect("policy")
+    labels = {name: account_kind.label for name, account_kind in ACCOUNT_KINDS.items()} | {"": _("Setting up")}
     context = {
-        "groups": [
-            (account_kind, [form for form in rule_forms if form.kind.account_kind == name])
-            for name, account_kind in ACCOUNT_KINDS.items()
-        ],
+        "groups": [(label, [f for f in rule_forms if f.kind.account_kind == name]) for name, label in labels.items()],
         "organization": caller.organization,
         "may_decide": caller.may(Permission.DECIDE),
         "may_manage": caller.may(Permission.MANAGE),
@@ -65,6 +66,6 @@ def rules(request: HttpRequest, caller: Caller) -> HttpResponse:
 @member_page
 def mcp_confirm(request: HttpRequest, caller: Caller) -> HttpResponse:
     allowed = request.POST.get("allow") == "true"
-    policy.set_allow_mcp_confirm(caller, allowed)
+    set_allow_mcp_confirm(caller, allowed)
     messages.success(request, _("Agents can now be allowed to confirm.") if allowed else _("Only people confirm now."))
     return redirect("policy")

@@ -12,6 +12,7 @@ PHRASES = {
     "proposed": _("Proposed"),
     "edited": _("Edited"),
     "approved": _("Confirmed"),
+    "endorsed": _("Confirmed by one of two"),
     "allowed": _("Allowed by a rule"),
     "asked_again": _("Sent back for approval"),
     "running": _("Started"),

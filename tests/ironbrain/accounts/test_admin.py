@@ -9,6 +9,7 @@ from django.contrib import admin
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from oauth2_provider.models import Application
 
 from ironbrain.accounts.admin_site import MetadataAdmin
 from ironbrain.accounts.models import Person
@@ -20,7 +21,10 @@ from tests.lab.environment import PASSWORD
 METADATA = {
     *("kind", "time_zone", "scopes", "features", "account_ids", "sha256"),
     *("person.email", "person.name", "invitation.email", "organization.name", "agent.name", "event.type", "event.data"),
-    "connectedaccount.name",
+    *("connectedaccount.name", "calendar.name", "calendaraccount.url", "identity.address", "folder.role"),
+    *(f"mailaccount.{name}" for name in ("address", "username", "imap_url", "smtp_url", "oauth")),
+    *("client_id", "application.name", "application.redirect_uris", "authorization.resource"),
+    *("grant.provider", "grant.address"),
 }
 PLAIN_VALUES = {
     models.BooleanField: lambda: False,
@@ -102,8 +106,9 @@ def test_it_shows_searches_and_filters_metadata_only(staff, model):
 
 
 @pytest.mark.promise(8)
-@by_label(admin.site._registry)
+@by_label(set(admin.site._registry) - {Application})
 def test_it_adds_changes_and_deletes_nothing(staff, model):
+    """But for OAuth clients, which anyone may register, and which reach nothing without a person's consent."""
     row = Planter().row(model)
     writes = [address(model, "add"), address(model, "change", row.pk), address(model, "delete", row.pk)]
     assert [staff.post(each, {"post": "yes"}).status_code for each in writes] == [403] * 3

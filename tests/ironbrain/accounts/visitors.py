@@ -22,4 +22,6 @@ def link_in(response):
 
 
 def account_of(member, name="robin@mail.test"):
-    return ConnectedAccount.objects.create(organization=member.organization, owner=member.person, kind="mail", name=name)
+    return ConnectedAccount.objects.create(
+        organization=member.organization, owner=member.person, kind="mail", name=name
+    )
