@@ -47,10 +47,7 @@ def _name(character: str) -> str:
 
 
 def _replace(text: str, replacement: Callable[[str], str]) -> str:
-    return SUSPECT.sub(
-        lambda match: match[0] if _shapes_neighbours(match) else replacement(match[0]),
-        text,
-    )
+    return SUSPECT.sub(lambda match: match[0] if _shapes_neighbours(match) else replacement(match[0]), text)
 
 
 def _find(text: str) -> Iterator[re.Match[str]]:

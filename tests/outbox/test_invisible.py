@@ -4,10 +4,7 @@ from outbox import invisible
 
 
 @pytest.mark.promise(19)
-@pytest.mark.parametrize(
-    "character",
-    "\u202e\u2066\u200b\u200d\u200f\xad\ufeff\ufe0f\u3164\U000e0041\x00\x1b\r\u2028",
-)
+@pytest.mark.parametrize("character", "\u202e\u2066\u200b\u200d\u200f\xad\ufeff\ufe0f\u3164\U000e0041\x00\x1b\r\u2028")
 def test_it_marks_what_cannot_be_seen(character):
     text = f"pay{character}pal"
     code = f"U+{ord(character):04X}"
@@ -20,15 +17,7 @@ def test_it_marks_what_cannot_be_seen(character):
 @pytest.mark.promise(19)
 @pytest.mark.parametrize(
     "text",
-    [
-        "مرحبا بالعالم",
-        "שלום עולם",
-        "می\u200cخواهم",
-        "👩🏽\u200d💻",
-        "❤\ufe0f\u200d🔥",
-        "1\ufe0f\u20e3",
-        "a\tb\nc",
-    ],
+    ["مرحبا بالعالم", "שלום עולם", "می\u200cخواهم", "👩🏽\u200d💻", "❤\ufe0f\u200d🔥", "1\ufe0f\u20e3", "a\tb\nc"],
 )
 def test_real_writing_passes(text):
     assert invisible.first(text) is None

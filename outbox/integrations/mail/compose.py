@@ -46,8 +46,8 @@ class Message:
     message_id: str
     date: datetime
     html: str = ""
+    calendar: str = ""  # the reply to an invitation
     cc: Sequence[Address] = ()
-    bcc: Sequence[Address] = ()  # for a draft only; a message that is sent has them in its envelope alone
     reply_to: Sequence[Address] = ()
     in_reply_to: str = ""
     references: Sequence[str] = ()
@@ -59,6 +59,11 @@ def build(message: Message) -> bytes:
     output.write(_headers(message))
     output.writelines(_content(message))
     return output.getvalue()
+
+
+def with_bcc(message: bytes, bcc: Sequence[Address]) -> bytes:
+    """For the copy that stays in the sender's own mailbox. `build` cannot write this header, so it never leaves."""
+    return _lines({"Bcc": _addresses(bcc)}) + message
 
 
 def normalise(text: str) -> str:
@@ -81,7 +86,6 @@ def _headers(message: Message) -> bytes:
             "From": _addresses([message.sender]),
             "To": _addresses(message.to),
             "Cc": _addresses(message.cc),
-            "Bcc": _addresses(message.bcc),
             "Reply-To": _addresses(message.reply_to),
             "Subject": _unstructured(message.subject),
             "Date": format_datetime(message.date),
@@ -126,14 +130,12 @@ def _address(address: Address) -> str:
 def _content(message: Message) -> Entity:
     embedded = [file for file in message.files if file.content_id and message.html]
     attached = [file for file in message.files if not (file.content_id and message.html)]
-    body = _text("plain", message.text)
+    bodies = [_text("plain", message.text)]
     if message.html:
-        page = _multipart(
-            'related; type="text/html"',
-            [_text("html", message.html), *map(_file, embedded)],
-        )
-        body = _multipart("alternative", [body, page])
-    return _multipart("mixed", [body, *map(_file, attached)])
+        bodies.append(_multipart('related; type="text/html"', [_text("html", message.html), *map(_file, embedded)]))
+    if message.calendar:  # RFC 6047. Outlook ignores it as an attachment.
+        bodies.append(_text("calendar; method=REPLY", message.calendar))
+    return _multipart("mixed", [_multipart("alternative", bodies), *map(_file, attached)])
 
 
 def _multipart(subtype: str, parts: list[Entity]) -> Entity:
@@ -150,12 +152,7 @@ def _multipart(subtype: str, parts: list[Entity]) -> Entity:
 
 def _text(subtype: str, text: str) -> Entity:
     text = normalise(text).removesuffix("\n") + "\n"
-    yield _lines(
-        {
-            "Content-Type": f"text/{subtype}; charset=utf-8",
-            "Content-Transfer-Encoding": "quoted-printable",
-        }
-    )
+    yield _lines({"Content-Type": f"text/{subtype}; charset=utf-8", "Content-Transfer-Encoding": "quoted-printable"})
     yield (b"\r\n" + quoprimime.body_encode(text.encode().decode("latin-1"), eol="\r\n").encode())
 
 

@@ -1,0 +1,1 @@
+"""The action kinds for mail: sending, drafts, and filing what is there."""

@@ -1,4 +1,4 @@
-"""The HTML of a message. It holds nothing that can hide text or load from elsewhere, and the text part is made from it."""
+"""The HTML of a message, which can neither hide text nor load anything, and the text part that is made from it."""
 
 import re
 from collections.abc import Collection

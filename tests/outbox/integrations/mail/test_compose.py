@@ -12,7 +12,7 @@ JOERG = Address("Müller, Jörg", "j@example.org")
 
 
 def built(**fields):
-    defaults = dict(sender=JOERG, to=[JOERG], subject="Hi", text="Hi", message_id="<1@example.org>")
+    defaults = {"sender": JOERG, "to": [JOERG], "subject": "Hi", "text": "Hi", "message_id": "<1@example.org>"}
     raw = build(Message(**defaults | fields, date=datetime(2027, 1, 2, tzinfo=UTC)))
     assert raw.isascii()
     assert raw.endswith(b"\r\n")
