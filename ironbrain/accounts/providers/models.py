@@ -6,24 +6,49 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from ironbrain.accounts.models import ConnectedAccount, Person, Record
+from ironbrain.accounts.providers.clients import PROVIDERS, ConsentEnded, Tokens
 
 
-class Grant(Record):
-    """A person's consent at Google or Microsoft. The mail and calendar accounts of that address share it."""
+class Consent(Record):
+    """OAuth tokens that `tokens.access_token` keeps fresh."""
 
-    owner = models.ForeignKey(Person, models.CASCADE, related_name="+")
-    provider = models.CharField(max_length=20)
-    address = models.CharField(max_length=254)
     sealed_refresh_token = models.TextField(blank=True, editable=False, help_text="Empty: the consent has ended.")
     sealed_access_token = models.TextField(blank=True, editable=False)
     expires_at = models.DateTimeField(help_text="When the access token has to be refreshed.")
     refreshing_until = models.DateTimeField(null=True, blank=True)
 
     class Meta:
+        abstract = True
+
+    def request_tokens(self, **form: str) -> Tokens:
+        """Asks the token endpoint. Raises ConsentEnded if only signing in again helps."""
+        raise NotImplementedError
+
+    def ended(self) -> ConsentEnded:
+        raise NotImplementedError
+
+    def accounts(self) -> list[ConnectedAccount]:
+        raise NotImplementedError
+
+
+class Grant(Consent):
+    """A person's consent at Google or Microsoft. The mail and calendar accounts of that address share it."""
+
+    owner = models.ForeignKey(Person, models.CASCADE, related_name="+")
+    provider = models.CharField(max_length=20)
+    address = models.CharField(max_length=254)
+
+    class Meta:
         constraints = (models.UniqueConstraint(fields=["owner", "provider", "address"], name="one_grant_per_address"),)
 
     def __str__(self) -> str:
         return f"{self.address} at {self.provider}"
+
+    def request_tokens(self, **form: str) -> Tokens:
+        return PROVIDERS[self.provider].request_tokens(**form)
+
+    def ended(self) -> ConsentEnded:
+        return PROVIDERS[self.provider].consent_ended()
 
     def accounts(self) -> list[ConnectedAccount]:
         """The accounts, of whichever integration, that point here."""
