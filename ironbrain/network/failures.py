@@ -92,5 +92,5 @@ def _explain_certificate(code: int) -> tuple[str, str]:
         return _("The certificate of %(host)s has expired or is not valid yet."), _("Its operator has to renew it.")
     return (
         _("The certificate of %(host)s is not trusted: it is self-signed, from an unknown issuer, or has changed."),
-        _("If the server is your own, trust its certificate when you connect the account."),
+        _("If the server is your own, you can trust its certificate when you connect or repair the account."),
     )

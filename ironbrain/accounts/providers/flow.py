@@ -45,12 +45,17 @@ def begin(request: HttpRequest, provider_key: str, *, purpose: str, then: str, a
         "redirect_uri": redirect_uri(provider),
         "scope": f"openid email {provider.scopes[purpose]}",
         "state": state,
-        "code_challenge": urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("="),
+        "code_challenge": code_challenge(verifier),
         "code_challenge_method": "S256",
         **({"login_hint": address} if address else {}),
         **provider.extra_parameters,
     }
     return redirect(f"{provider.authorize_url}?{urlencode(parameters)}")
+
+
+def code_challenge(verifier: str) -> str:
+    """PKCE's S256 (RFC 7636, 4.2)."""
+    return urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
 
 
 def redirect_uri(provider: Provider) -> str:

@@ -15,12 +15,14 @@ from outbox.integrations.mail.imap_client import Client, Protocol
 from outbox.integrations.mail.login import Credentials, LoginRejected, log_in
 from outbox.integrations.mail.models import MailAccount
 
-# RFC 5530's codes for "not now", and how providers word it without one. None of them condemns the password.
-PASSING_TROUBLE = re.compile(
-    r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG|OVERQUOTA)\]|too many|maximum number|try again|temporar|unavailable"
-    r"|server error|internal error|throttl|exceeded",
+# RFC 5530's codes for "not now"; and how providers word it without one, unless they blame the password.
+PASSING_CODE = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG|OVERQUOTA)\]", re.IGNORECASE)
+PASSING_WORDS = re.compile(
+    r"too many|maximum number|try again|temporar|unavailable|server error|internal error|throttl|exceeded"
+    r"|authenticated but not connected",
     re.IGNORECASE,
 )
+BLAMES_SECRET = re.compile(r"\[AUTHENTICATIONFAILED\]|password|credentials", re.IGNORECASE)
 
 
 def open_client(account: MailAccount, spellings: dict[str, bytes] | None = None) -> Client:
@@ -78,7 +80,7 @@ def _sign_in(client: Client, credentials: Credentials) -> None:
     said = _refusal_of(partial(_authenticate, client.protocol, credentials))
     if said is None:
         return
-    if PASSING_TROUBLE.search(said) and "[AUTHENTICATIONFAILED]" not in said:
+    if PASSING_CODE.search(said) or (PASSING_WORDS.search(said) and not BLAMES_SECRET.search(said)):
         facts = {"host": client.endpoint, "said": credentials.scrub(said)}
         message = _("%(host)s cannot take a login now: “%(said)s”") % facts
         raise Refusal("connection_failed", message, _("Try again in a few minutes."))

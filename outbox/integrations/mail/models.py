@@ -40,9 +40,11 @@ class MailAccount(ConnectedAccount):
 
     def hides(self, name: str, separator: str) -> bool:
         """Whether agents are kept out of a folder. Hiding one hides all below it."""
-        return any(
-            name == hidden or bool(separator and name.startswith(hidden + separator)) for hidden in self.hidden_folders
-        )
+        path = name.split(separator) if separator else [name]
+        lineage = {separator.join(path[:depth]) for depth in range(1, len(path) + 1)}
+        if path[0].upper() == "INBOX":  # the one name that a server may spell in any case
+            lineage.add("INBOX")
+        return not lineage.isdisjoint(self.hidden_folders)
 
     def senders(self) -> list["Identity"]:
         """Who mail may be sent as, the default first."""

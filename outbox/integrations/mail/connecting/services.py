@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Membership, Organization, Permission, Person
-from ironbrain.accounts.problems import report_problem
 from ironbrain.accounts.providers.models import Grant, discard_unused_grants
 from ironbrain.accounts.providers.presets import PRESETS, preset_for_servers
 from ironbrain.catalog.errors import Refusal
@@ -94,13 +93,11 @@ def change_login(caller: Caller, account: MailAccount, login: Login) -> MailAcco
 
 def retry_login(caller: Caller, account: MailAccount) -> None:
     """Tries the stored login once, for a person who has mended something at the provider."""
-    unchanged = {each.name: getattr(account, each.name) for each in fields(Login)}
-    try:
-        change_login(caller, account, Login(**unchanged))
-    except Refusal as refusal:
-        if refusal.code == "auth_failed":
-            report_problem(account, refusal.message)
-        raise
+    stored = Login(**{each.name: getattr(account, each.name) for each in fields(Login)})
+    if account.problem:
+        change_login(caller, account, stored)
+    else:
+        check_login(account)
 
 
 def check_login(account: MailAccount) -> None:

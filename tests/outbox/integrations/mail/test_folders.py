@@ -8,7 +8,7 @@ from outbox.integrations.mail.folders import archive_name, find_folder, list_fol
 from outbox.integrations.mail.models import MailAccount
 
 UNFLAGGED = dict.fromkeys(["Entwürfe", "Gelöschte Elemente", "GESENDETE ELEMENTE", "Junk-E-Mail"])
-AWKWARD = ["R&D", 'Say "hi"', "back\\slash", "会议", "2026", "007", "NIL", "(round) {5}"]
+AWKWARD = ["R&D", 'Say "hi"', "back\\slash", "会议", "2026", "007", "NIL", "(round) {5}", "open[", "[x]y"]
 DAY = date(2026, 3, 9)
 
 
@@ -117,3 +117,4 @@ def test_hiding_a_folder_hides_those_below_it(imap):
     create(imap, "Health", "Health/2026", "Healthy food")
     hidden = {folder.name for folder in folders_of(account_at(imap, hidden_folders=["Health"])) if folder.hidden}
     assert hidden == {"Health", "Health/2026"}
+    assert account_at(imap, hidden_folders=["INBOX"]).hides("Inbox/Bank", "/")

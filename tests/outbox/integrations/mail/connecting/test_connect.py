@@ -94,6 +94,7 @@ def test_each_failure_names_its_cause(refused, imap, smtp, make_smtp):
         ("NO Basic authentication is disabled.", "Sign in with Microsoft"),
         ('NO LOGIN failed. [Error="BasicAuthBlocked" AuthResult=27]', "Sign in with Microsoft"),
         ("NO [ALERT] Application-specific password required (Failure)", "needs an app password"),
+        ("NO Wrong password, please try again", "refused the login"),
         ("NO [ALERT] Too many simultaneous connections. (Failure)", "cannot take a login now"),
     ],
 )
