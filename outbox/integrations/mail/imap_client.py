@@ -23,6 +23,8 @@ MAX_LITERAL = 200_000_000
 imaplib._MAXLINE = 20_000_000  # type: ignore[attr-defined]  # the default fits a SEARCH answer of 140,000 UIDs
 
 PIPELINE_DEPTH = 200  # neither side reads while it writes, so a batch has to fit the socket's buffers
+# A folder's name may hold a "[" without being quoted. IMAPClient would look for its partner, and give up on all.
+BARE_BRACKET = {"LIST": re.compile(rb'(?<= )[^\s"[]*\[[^\s"]*$'), "STATUS": re.compile(rb'^[^\s"[]*\[[^\s"]*')}
 LIST_COMMAND = b'LIST "" "*"'
 
 
@@ -76,6 +78,8 @@ class Protocol(imaplib.IMAP4):
     def _append_untagged(self, typ: str, dat: Any) -> None:
         if self.selection and self._announces_change(typ, dat[0] if isinstance(dat, tuple) else dat):
             self.selection.changed = True
+        if typ in BARE_BRACKET and isinstance(dat, bytes):
+            dat = BARE_BRACKET[typ].sub(rb'"\g<0>"', dat)
         super()._append_untagged(typ, dat)  # type: ignore[misc]
 
     def _announces_change(self, typ: str, line: bytes) -> bool:

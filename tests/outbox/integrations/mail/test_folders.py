@@ -8,7 +8,7 @@ from outbox.integrations.mail.folders import archive_name, find_folder, list_fol
 from outbox.integrations.mail.models import MailAccount
 
 UNFLAGGED = dict.fromkeys(["Entwürfe", "Gelöschte Elemente", "GESENDETE ELEMENTE", "Junk-E-Mail"])
-AWKWARD = ["R&D", 'Say "hi"', "back\\slash", "会议", "2026", "007", "NIL", "(round) {5}", "open[", "[x]y"]
+AWKWARD = ["R&D", 'Say "hi"', "back\\slash", "会议", "2026", "007", "NIL", "(round) {5}", "open[", "[x]y", "two [words"]
 DAY = date(2026, 3, 9)
 
 
@@ -70,6 +70,7 @@ def test_awkward_names_are_listed_and_opened(plain):
     with kept.connection(account) as client:
         for name in names:
             client.append(name, b"Subject: here\r\n\r\n")
+            assert client.folder_status(name, ["MESSAGES"]) == {b"MESSAGES": 1}
             assert client.select(name).response[b"EXISTS"] == 1
 
 
