@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Max, QuerySet
 
 from outbox.integrations.mail.index import lookup, store
-from outbox.integrations.mail.index.content import words
+from outbox.integrations.mail.index.content import parsing, words
 from outbox.integrations.mail.index.content.headers import Person
 from outbox.integrations.mail.index.models import Email, Folder, Message
 from outbox.integrations.mail.index.sync import folders
@@ -49,7 +49,7 @@ def _tally(emails: QuerySet[Email], column: str, wanted: list[str]) -> Iterable[
     for example, count, last in (group for group in groups if group[0] in examples):
         message = examples[example]
         for person in [message.sender] if column == "from_folded" else [*message.to, *message.cc, *message.bcc]:
-            written = words.fold(f"{person['name']} <{person['address']}>")
+            written = words.fold(parsing.written([person]))
             if person["address"] and all(word in written for word in wanted):
                 yield person, count, last
 

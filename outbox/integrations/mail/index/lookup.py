@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from uuid import UUID
 
 from django.db.models import QuerySet
 
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail import imap
-from outbox.integrations.mail.index import store
+from outbox.integrations.mail.index import store, threads
 from outbox.integrations.mail.index.models import Email, Folder
 from outbox.integrations.mail.index.sync import folders
 from outbox.integrations.mail.index.sync.mirror import Mirror, everything
@@ -37,7 +38,7 @@ def not_found(email_ids: Sequence[str]) -> Refusal:
 
 def known(accounts: Sequence[MailAccount], email_ids: Iterable[str], *, with_text: bool = True) -> dict[str, Email]:
     """The emails that exist, each with its folder and message."""
-    asked = {email_id: match for email_id in email_ids if (match := PUBLIC_ID.fullmatch(email_id.strip().lower()))}
+    asked = {email_id: match for email_id in email_ids if (match := _parsed(email_id))}
     rows = Email.objects.filter(id__in=[int(match[1], 16) for match in asked.values()]).select_related("message")
     rows = rows if with_text else rows.defer("message__text")
     named = {match[0] for match in asked.values()}
@@ -50,15 +51,31 @@ def _of_account(account: MailAccount, rows: QuerySet[Email], public_ids: set[str
     if missing := [email for email in emails if email.pending or email.gone_at]:
         _find_again(account, missing)
         emails = list(rows.filter(id__in=[email.id for email in emails]))
-    return _shown(account, emails) if emails else []
+    return shown(emails, readable(folders.stored(account))) if emails else []
 
 
-def _shown(account: MailAccount, emails: list[Email]) -> list[Email]:
-    places = {folder.id: folder for folder in readable(folders.stored(account))}
-    shown = [e for e in emails if e.folder_id in places and e.message_id and not e.veiled and not e.deleted]
-    for email in shown:
-        email.folder = places[email.folder_id]
-    return shown
+def shown(emails: list[Email], places: list[Folder]) -> list[Email]:
+    """Those that agents may see in these folders, each given its folder."""
+    by_id: dict[int | None, Folder] = {folder.id: folder for folder in places}
+    visible = [e for e in emails if e.folder_id in by_id and e.message_id and not e.veiled and not e.deleted]
+    for email in visible:
+        email.folder = by_id[email.folder_id]
+    return visible
+
+
+def by_message_id(account: MailAccount, message_id: str) -> Email | None:
+    copies = Email.objects.filter(thread__in=threads.of_message_id(account.id, message_id), duplicate=False)
+    rows = copies.filter(message__message_id=message_id).select_related("message").order_by("id")
+    return next(iter(shown(list(rows), readable(folders.stored(account)))), None)
+
+
+def account_ids(email_ids: Iterable[str]) -> set[UUID]:
+    keys = [int(match[1], 16) for match in map(_parsed, email_ids) if match]
+    return set(Email.objects.filter(id__in=keys).values_list("account_id", flat=True))
+
+
+def _parsed(email_id: str) -> re.Match[str] | None:
+    return PUBLIC_ID.fullmatch(email_id.strip().lower())
 
 
 def _find_again(account: MailAccount, emails: list[Email]) -> None:

@@ -40,12 +40,14 @@ def fetch_part(account: MailAccount, email: Email, attachment_id: str) -> Part:
     return _with_message(account, email, fetch)
 
 
-def fetch_html(account: MailAccount, email: Email) -> str:
-    def fetch(client: imap.Client, head: Head) -> str:
+def fetch_bodies(account: MailAccount, email: Email) -> Part:
+    """The message's parts, of which at least the texts have their content."""
+
+    def fetch(client: imap.Client, head: Head) -> Part:
         root = _root(client, email, head)
         if head.size > download.WHOLE_UP_TO:
             download.fetch_texts(client, {head.uid: root})
-        return "".join(part.text() for part in root.leaves() if part.is_body and part.type == "text/html")
+        return root
 
     return _with_message(account, email, fetch)
 

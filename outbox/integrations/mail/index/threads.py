@@ -30,6 +30,10 @@ def assign(account_id: UUID, identifiers: dict[int, list[str]]) -> dict[int, int
     return {pk: merged.find(known.get(own[0], own[0])) for pk, own in keys.items()}
 
 
+def of_message_id(account_id: UUID, message_id: str) -> list[int]:
+    return list(ThreadLink.objects.filter(id=_key(account_id, message_id)).values_list("thread", flat=True))
+
+
 def _key(account_id: UUID, identifier: str) -> int:
     return int.from_bytes(hashlib.blake2b(identifier.encode(), digest_size=8, salt=account_id.bytes).digest()) >> 1
 
@@ -67,7 +71,7 @@ def settle(account_id: UUID, threads: Iterable[int | None]) -> None:
 def _changes(rows: list[Any], folders: dict[int, Folder]) -> dict[int, dict[str, Any]]:
     awaiting, standing = _who_owes(rows, folders), set()
     changes = {}
-    for row in sorted(rows, key=lambda row: (row.deleted, _rank(folders[row.folder_id]), row.id)):
+    for row in sorted(rows, key=lambda row: (row.deleted, rank(folders[row.folder_id]), row.id)):
         duplicate = row.message_id in standing
         standing.add(row.message_id)
         if (awaiting, duplicate) != (row.awaiting, row.duplicate):
@@ -75,7 +79,8 @@ def _changes(rows: list[Any], folders: dict[int, Folder]) -> dict[int, dict[str,
     return changes
 
 
-def _rank(folder: Folder) -> tuple[bool, bool, bool]:
+def rank(folder: Folder) -> tuple[bool, bool, bool]:
+    """Of several copies, that in the folder of the lowest rank stands for the message."""
     return folder.is_view, folder.role != "inbox", not folder.role
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from email.message import Message
-from email.parser import BytesHeaderParser
+from functools import lru_cache
 
 from . import headers
 
@@ -15,8 +15,12 @@ MAX_DEPTH = 30
 MAX_PARTS = 1000
 SLICE = 2**20
 BODY_TYPES = ("text/plain", "text/html")
-END_OF_HEADER = re.compile(rb"(?:\A|\n)\r?\n")
-FIRST_CHARSET = re.compile(rb"=\?([\w.:-]+)\?[bq]\?", re.IGNORECASE)
+MAX_PARAMETERS = 4000
+FIELD = re.compile(rb"^([!-9;-~]+)[ \t]*:(.*(?:\n[ \t].*)*+)", re.MULTILINE)
+NOT_A_FIELD = re.compile(rb"\n(?![ \t]|[!-9;-~]+[ \t]*:)")
+EMPTY_LINE = re.compile(rb"\A\r?\n|\n\r?\n")
+MEDIA_TYPE = re.compile(rb'\s*"?([\w.+-]{1,30}/[\w.+-]{1,100})')
+SEVEN_BIT_CHARSET = re.compile(rb"=\?((?i:iso-2022-jp))\?")
 NOT_BASE64 = bytes(set(range(256)) - set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"))
 
 
@@ -25,32 +29,20 @@ class Part:
     """`content` is still transfer-encoded, and None while it is only on the server."""
 
     section: str
-    header: Message
+    fields: dict[str, bytes]
     charset: str
+    type: str = "text/plain"
     content: bytes | None = None
     encoded_size: int = 0
     children: list["Part"] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        self.type = self.header.get_content_type()
-        self.fields = {name.lower(): value for name, value in reversed(list(self.header.raw_items()))}
-
     def line(self, name: str) -> str:
-        return headers.unfolded(self.fields.get(name, ""), self.charset)
+        return headers.unfolded(self.fields[name], self.charset) if name in self.fields else ""
 
     def parameter(self, name: str, of: str = "content-type") -> str:
-        if name not in (line := self.line(of)).lower():
+        if name.encode() not in self.fields.get(of, b"").lower():
             return ""
-        holder = Message()  # `header` would give U+FFFD for bytes outside ASCII
-        holder[of] = line[:4000]
-        try:
-            value = holder.get_param(name, "", header=of)
-        except (TypeError, ValueError):  # RFC 2231 pieces that do not fit together
-            return ""
-        if isinstance(value, tuple):
-            charset, _language, text = value
-            return headers.unfolded(headers.to_text(text.encode("latin-1", "replace"), charset or ""), "")
-        return headers.decoded(value)
+        return headers.decoded(_parameter(self.line(of)[:MAX_PARAMETERS], name))
 
     @property
     def given_name(self) -> str:
@@ -108,39 +100,66 @@ def _from_base64(content: bytes) -> bytes:
     return data.getvalue()
 
 
+@lru_cache(maxsize=100)
+def _parameter(line: str, name: str) -> str:
+    holder = Message()
+    holder["Content-Type"] = line
+    try:
+        value = holder.get_param(name, "")
+    except (TypeError, ValueError):  # RFC 2231 pieces that do not fit together
+        return ""
+    if isinstance(value, tuple):
+        charset, _language, text = value
+        return headers.one_line(headers.to_text(text.encode("latin-1", "replace"), charset or ""))
+    return value
+
+
 def read(raw: bytes) -> Part:
+    """`email`'s parser goes line by line in Python, which takes ten times as long and loses a part's own bytes."""
     return _read(raw, section="", charset="", budget=iter(range(MAX_PARTS)))
 
 
 def read_header(raw: bytes, section: str = "", charset: str = "") -> Part:
-    """A part without a charset of its own takes the one that the message names elsewhere."""
-    if not charset and (word := FIRST_CHARSET.search(raw)) and word[1].lower().startswith(b"iso-2022"):
-        charset = word[1].decode()  # seven-bit, so its senders often see no need to label the body
-    part = Part(section or "1", BytesHeaderParser().parsebytes(raw), charset)
+    if not charset and (word := SEVEN_BIT_CHARSET.search(raw)):
+        charset = word[1].decode()  # its senders often see no need to label the body as well
+    fields = {name.decode().lower(): value for name, value in reversed(FIELD.findall(raw))}
+    part = Part(section or "1", fields, charset)
+    if media_type := MEDIA_TYPE.match(fields.get("content-type", b"")):
+        part.type = media_type[1].decode().lower()
     if (own := part.parameter("charset").lower()) not in ("", "us-ascii"):
         part.charset = own
     return part
 
 
 def _read(raw: bytes, section: str, charset: str, budget: Iterator[int]) -> Part:
-    # Cutting at the boundaries takes a tenth of the time of `email`'s line-by-line parser, and keeps each part's bytes.
-    end = match.end() if (match := END_OF_HEADER.search(raw)) else len(raw)
-    part = read_header(raw[:end], section, charset)
-    if stray := part.header.get_payload():  # the header ended without an empty line
-        end -= len(stray)
-    body = raw[end:]
+    end = _end_of_header(raw)
+    part, body = read_header(raw[:end], section, charset), raw[end:]
     if part.type.startswith("multipart/") and section.count(".") < MAX_DEPTH:
         prefix = f"{section}." if section else ""
-        pieces = enumerate(zip(_pieces(body, part.header.get_boundary("")), budget, strict=False), 1)
+        pieces = enumerate(zip(_pieces(body, _boundary(part)), budget, strict=False), 1)
         part.children = [_read(piece, f"{prefix}{number}", charset, budget) for number, (piece, _) in pieces]
     if not part.children:
         part.content, part.encoded_size = body, len(body)
     return part
 
 
-def _pieces(body: bytes, boundary: str) -> Iterator[bytes]:
+def _end_of_header(raw: bytes) -> int:
+    """A broken line among the fields is passed over. Text that starts with no field has no header."""
+    if not FIELD.match(raw) and not raw.startswith((b"From ", b"\r\n", b"\n")):
+        return 0
+    if empty_line := EMPTY_LINE.search(raw):
+        return empty_line.end()
+    return first_other.start() + 1 if (first_other := NOT_A_FIELD.search(raw)) else len(raw)
+
+
+def _boundary(part: Part) -> bytes:
+    line = headers.unfolded(part.fields["content-type"], "latin1")[:MAX_PARAMETERS]
+    return _parameter(line, "boundary").rstrip().encode("cp1252", "replace")
+
+
+def _pieces(body: bytes, boundary: bytes) -> Iterator[bytes]:
     """RFC 2046, 5.1.1. A missing last boundary ends the last part at the end."""
-    delimiter = b"\n--" + boundary.encode("utf-8", "surrogateescape")
+    delimiter = b"\n--" + boundary
     body, start, at = b"\n" + body, None, 0
     while boundary and (found := body.find(delimiter, at)) >= 0:
         at = body.find(b"\n", found + len(delimiter))

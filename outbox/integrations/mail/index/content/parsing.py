@@ -92,6 +92,10 @@ def is_complete(text: str) -> bool:
     return CUT not in text and UNREADABLE.partition("{")[0] not in text
 
 
+def written(people: list[Person], separator: str = "\n") -> str:
+    return separator.join(f"{person['name']} <{person['address']}>".lstrip() for person in people)
+
+
 def is_file(attachment: Attachment) -> bool:
     """What a person would call an attachment: neither a picture inside the text nor a signature."""
     return not attachment["inline"] and attachment["type"] not in SIGNATURES
@@ -121,7 +125,7 @@ def _attachment(part: Part) -> Attachment:
     return Attachment(
         id=part.section,
         name=visible(part.name[-MAX_NAME:]).text,
-        type=headers.unfolded(part.type[:100], ""),
+        type=part.type,
         size=part.size,
         charset=part.parameter("charset")[:40],
         contentId=content_id,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
@@ -18,6 +19,13 @@ COLOUR = re.compile(r"#([0-9a-f]{6}|[0-9a-f]{3})\b|rgba?\(\s*(\d{1,3})[ ,]+(\d{1
 TRANSPARENT = re.compile(r"transparent|(?:rgb|hsl)a?\((?:[^,/)]+[,/ ]){3}\s*0?(?:\.0\d*)?%?\s*\)|#[0-9a-f]{6}0[0-9a-f]")
 ALWAYS = re.compile(r"@media(?: only)? (?:all|screen)")
 BACKGROUNDS = ("background-image", "background-color", "background")
+AS_CSS = {
+    "hidden": "display:none",
+    "color": "color:{}",
+    "text": "color:{}",
+    "bgcolor": "background-color:{}",
+    "background": "background-image:url()",
+}
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 
 
@@ -43,8 +51,11 @@ class Look(NamedTuple):
 
     def within(self, attributes: dict[str, str | None], sheet: str) -> "Look":
         """The look of a child that has these attributes, and these declarations from style sheets."""
-        style = _presentational(attributes) | _declarations(f"{sheet};{attributes.get('style') or ''}")
-        if not style:
+        css = f"{_presentational(attributes)};{sheet};{attributes.get('style') or ''}"
+        return _styled(self, css) if len(css) < 1000 else self.styled(css)
+
+    def styled(self, css: str) -> "Look":
+        if not (style := _declarations(css)):
             return self
         colour, visibility = style.get("color", "inherit"), style.get("visibility")
         inherits = colour in ("inherit", "currentcolor")
@@ -72,21 +83,15 @@ class Look(NamedTuple):
         return self.background if value in ("", "inherit") or TRANSPARENT.fullmatch(value) else _colour(value)
 
 
+_styled = lru_cache(maxsize=2000)(Look.styled)  # mail repeats the same few styles on every cell
+
+
 def _is_size(word: str) -> bool:
     return bool((length := LENGTH.match(word)) and (length[2] or float(length[1]) == 0))
 
 
-def _presentational(attributes: dict[str, str | None]) -> dict[str, str]:
-    style = {}
-    if "hidden" in attributes:
-        style["display"] = "none"
-    if colour := attributes.get("color") or attributes.get("text"):
-        style["color"] = colour.lower()
-    if background := attributes.get("bgcolor"):
-        style["background-color"] = background.lower()
-    if attributes.get("background"):
-        style["background-image"] = "url()"
-    return style
+def _presentational(attributes: dict[str, str | None]) -> str:
+    return ";".join(css.format(attributes[name]) for name, css in AS_CSS.items() if name in attributes)
 
 
 def _declarations(text: str) -> dict[str, str]:

@@ -1,13 +1,11 @@
 """Gives pending rows their messages."""
 
 import json
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from outbox.integrations.mail.imap import Client
 from outbox.integrations.mail.index import database, fulltext, store, threads
 from outbox.integrations.mail.index.content import parsing, quotes, words
-from outbox.integrations.mail.index.content.headers import Person
 from outbox.integrations.mail.index.content.parsing import Parsed
 from outbox.integrations.mail.index.models import Email, Folder, Message
 from outbox.integrations.mail.index.sync import download, listing, protocol
@@ -158,7 +156,7 @@ def _columns(parsed: Parsed) -> dict[str, Any]:
 
 
 def _document(parsed: Parsed) -> str:
-    people = [_written([person]) for person in (parsed.sender, *parsed.to, *parsed.cc, *parsed.bcc)]
+    people = [parsing.written([person]) for person in (parsed.sender, *parsed.to, *parsed.cc, *parsed.bcc)]
     return words.document(parsed.subject, *people, *(file["name"] for file in parsed.attachments), parsed.text)
 
 
@@ -168,10 +166,6 @@ def _filters(parsed: Parsed, own: set[str]) -> dict[str, Any]:
         "bulk": parsed.bulk,
         "has_attachment": any(map(parsing.is_file, parsed.attachments)),
         "subject_folded": words.fold(parsed.subject),
-        "from_folded": words.fold(_written([parsed.sender])),
-        "to_folded": words.fold(_written([*parsed.to, *parsed.cc, *parsed.bcc])),
+        "from_folded": words.fold(parsing.written([parsed.sender])),
+        "to_folded": words.fold(parsing.written([*parsed.to, *parsed.cc, *parsed.bcc])),
     }
-
-
-def _written(people: Iterable[Person]) -> str:
-    return "\n".join(f"{person['name']} <{person['address']}>" for person in people)

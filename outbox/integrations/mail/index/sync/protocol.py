@@ -17,6 +17,7 @@ MONTHS = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
 UID = re.compile(rb"[( ]uid (\d+)")
 FLAG_LIST = re.compile(rb"[( ]flags \(([^)]*)\)")
 INTERNALDATE = re.compile(rb'internaldate " ?(\d+)-(\w+)-(\d{4}) (\d\d):(\d\d):(\d\d) ([-+])(\d\d)(\d\d)')
+USUAL_FETCH = re.compile(rb"\d+ \(UID (\d+) (?:RFC822\.SIZE (\d+) )?(BODY\[\w*\]) \{\d+\}")
 RANGES_PER_COMMAND = 500  # servers limit a command to about 8,000 bytes (RFC 7162, 4)
 
 
@@ -83,6 +84,10 @@ def _responses(pieces: list[Any]) -> Iterator[list[Any]]:
 
 
 def _parsed(response: list[Any]) -> list[dict[bytes, Any]]:
+    # The usual answer, read directly: IMAPClient's lexer would be a fifth of a first sync.
+    if len(response) == 2 and response[1] == b")" and (usual := USUAL_FETCH.fullmatch(response[0][0])):
+        size = {b"RFC822.SIZE": int(usual[2])} if usual[2] else {}
+        return [{b"UID": int(usual[1]), usual[3]: response[0][1], **size}]
     try:
         return list(parse_fetch_response(response, uid_is_key=False).values())
     except (IMAPClientError, RecursionError, IndexError, TypeError, ValueError):

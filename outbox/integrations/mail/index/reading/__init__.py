@@ -1,0 +1,1 @@
+"""What the read tools answer, from the index."""
