@@ -2,12 +2,15 @@
 
 import json
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import quote
 
 import pytest
 from django.core.cache import cache
+from django.db import connections
 from django.db.models import F
 from django.test import Client
 
@@ -15,12 +18,15 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Membership, Organization, Person, Share
 from ironbrain.accounts.scopes import DEFAULT_SCOPES
 from ironbrain.accounts.tokens import create_token
+from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import OPERATIONS
 from ironbrain.celery import app
-from outbox import decisions, execution, rules
+from outbox import content, decisions, execution, rules
 from outbox.access import access_action
+from outbox.kinds import KINDS
 from outbox.models import Action, Status
 from tests.lab.environment import PASSWORD
+from tests.outbox.examples import MAIL, sending_account
 
 
 class AgentClient:
@@ -108,6 +114,15 @@ class Member:
         row = self.action(action)
         decisions.confirm(self.caller, row, row.revision)
 
+    def edit(self, action, **changes):
+        """Submits the edit form with these fields changed."""
+        row = self.action(action)
+        kind, frozen = KINDS[row.kind], content.thaw(row, row.current_revision())
+        shown = {field.name: field.value() for field in kind.form(row, frozen) if field.value() is not None}
+        form = kind.form(row, frozen, shown | changes)
+        assert form.is_valid(), form.errors
+        decisions.edit(self.caller, row, row.revision, form)
+
     def reject(self, action, reason=""):
         decisions.reject(self.caller, self.action(action), reason)
 
@@ -132,6 +147,27 @@ def work():
     """Does in this thread what a worker does with each action that is due."""
     for action in Action.objects.filter(status=Status.APPROVED).order_by("not_before"):
         execution.run(str(action.id))
+
+
+def at_once(*calls):
+    """Runs the calls in threads that start together, and gives each one's result or Refusal."""
+    barrier = threading.Barrier(len(calls))
+
+    def run(call):
+        barrier.wait()
+        try:
+            return call()
+        except Refusal as refusal:
+            return refusal
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(run, calls))
+
+
+def path_of(operation):
+    return "/api/" + OPERATIONS[operation].route.split()[1]
 
 
 def pass_time(**duration):
@@ -185,3 +221,20 @@ def pytest_collection_modifyitems(items):
         ):
             transaction = bool({"transactional_db", "live_server"} & set(item.fixturenames))
             item.add_marker(pytest.mark.django_db(databases="__all__", transaction=transaction))
+
+
+@pytest.fixture
+def sender(owner, smtp):
+    """The owner's account, which can only send."""
+    return sending_account(owner, smtp)
+
+
+@pytest.fixture
+def propose(owner, sender):
+    """Proposes an email through `propose.agent`, or through the agent given."""
+
+    def propose(agent=None, /, **changes):
+        return (agent or propose.agent).call("enqueue_send_email", **MAIL | changes)
+
+    propose.agent = owner.agent()
+    return propose
