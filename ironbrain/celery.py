@@ -17,8 +17,8 @@ def every(
     """Declares a periodic task. A run that is still queued when the next one is due is dropped."""
 
     def declare(function: Callable[[], None]) -> Any:
-        task = app.task(function, queue=queue)
-        app.add_periodic_task(seconds, task.s(), name=task.name, expires=seconds)
+        task = app.task(function)
+        app.add_periodic_task(seconds, task.s(), name=task.name, queue=queue, expires=seconds)
         return task
 
     return declare

@@ -2,7 +2,7 @@ from ironbrain.celery import app, every
 from outbox import execution
 
 
-@app.task(queue="actions")
+@app.task
 def run_action(action_id: str) -> None:
     execution.run(action_id)
 

@@ -21,7 +21,10 @@ def test_a_replay_gives_the_same_action_as_it_is_now(owner, propose):
 
 def test_other_arguments_under_the_same_key_conflict(propose):
     propose(idempotencyKey="k")
-    assert propose.agent.refused("enqueue_send_email", **MAIL | {"body": "Other"}, idempotencyKey="k")["code"] == "conflict"
+    assert (
+        propose.agent.refused("enqueue_send_email", **MAIL | {"body": "Other"}, idempotencyKey="k")["code"]
+        == "conflict"
+    )
     assert Action.objects.count() == 1
 
 

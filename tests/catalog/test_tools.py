@@ -5,9 +5,9 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from tests.catalog.reference import reference
 from ironbrain.catalog.registry import OPERATIONS
 from mcpserver.tools import describe
+from tests.catalog.reference import reference
 from tests.lab.environment import CHECKOUT
 
 TOOLS = {name: describe(operation) for name, operation in OPERATIONS.items() if operation.over_mcp}

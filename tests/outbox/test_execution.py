@@ -153,7 +153,9 @@ CHANGES = {
     "approver removed": lambda owner, teammate, agent: teammate.membership.delete(),
     "approver deactivated": lambda owner, teammate, agent: Person.objects.filter(name="Sam").update(is_active=False),
     "approver now a user": lambda owner, teammate, agent: Share.objects.update(level="user"),
-    "approver now a viewer": lambda owner, teammate, agent: Membership.objects.filter(role="member").update(role="viewer"),
+    "approver now a viewer": lambda owner, teammate, agent: Membership.objects.filter(role="member").update(
+        role="viewer"
+    ),
     "account removed": lambda owner, teammate, agent: ConnectedAccount.objects.get().delete(),
     "kind denied": lambda owner, teammate, agent: owner.set_mode("send_email", "Deny"),
     "approval ran out": lambda owner, teammate, agent: pass_time(days=8),
