@@ -149,7 +149,7 @@ def _report(caller: Caller, action: Action, readable: bool) -> ActionReport:
     )
     if action.edits:
         described.hint += " A person edited it, and their version is the one that counts; see edits."
-    if own_duplicate and own_duplicate.agent_id == action.agent_id:
+    if readable and own_duplicate and own_duplicate.agent_id == action.agent_id:
         described.duplicate_of = own_duplicate.id
         described.hint += (
             f" It equals your earlier action, which is {own_duplicate.status}."
