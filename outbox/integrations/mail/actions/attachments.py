@@ -20,6 +20,7 @@ from outbox.integrations.mail.actions.arguments import MAX_ATTACHMENTS, Attachme
 from outbox.integrations.mail.actions.references import access_emails, account_of, discreet, message_of
 from outbox.integrations.mail.compose import carried_type
 from outbox.integrations.mail.index import lookup, originals
+from outbox.integrations.mail.index.content import parsing
 from outbox.integrations.mail.index.models import Email
 from outbox.integrations.mail.models import MailAccount
 from outbox.models import Action
@@ -91,7 +92,8 @@ class Attachments:
                 self._add_part(source, email, _part(email, each.attachment_id), name, each.type)
 
     def add_all_of(self, email: Email) -> None:
-        parts = message_of(email).attachments
+        """Except a cryptographic signature, which no longer fits what it signed."""
+        parts = [part for part in message_of(email).attachments if part["type"] not in parsing.SIGNATURES]
         self._check_room(len(parts), sum(part["size"] for part in parts) * 9 // 10)  # the sizes are estimates
         for part in parts:
             content_id = part["contentId"].strip("<>")

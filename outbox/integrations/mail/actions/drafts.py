@@ -25,7 +25,7 @@ from outbox.integrations.mail.actions.references import (
 )
 from outbox.integrations.mail.actions.sending import mark_answered
 from outbox.integrations.mail.actions.writing import LetterKind
-from outbox.integrations.mail.index import changes, originals
+from outbox.integrations.mail.index import changes, lookup, originals
 from outbox.integrations.mail.index.models import Email
 from outbox.integrations.mail.models import MailAccount
 from outbox.kinds import Proposal
@@ -95,9 +95,12 @@ class SendDraft(LetterKind[SendDraftArguments]):
         send_at, files = letters.parse_send_at(caller, arguments.send_at), Attachments(account)
         with discreet(caller, account):
             _require_draft(email)
+            quoting.require_addresses(email)
             files.add_all_of(email)
             letter = quoting.from_draft(account, email, files)
             letter.signature, letter.send_at = "", send_at
+            if letter.in_reply_to and (original := lookup.by_message_id(account, letter.in_reply_to)):
+                letter.original = Reference.to(original)
             return letters.propose(letter, files)
 
     def execute(self, attempt: Attempt[Letter]) -> Outcome:

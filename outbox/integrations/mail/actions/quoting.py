@@ -1,21 +1,21 @@
 """What a reply, a forward or a draft takes from an email that is already there."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import datetime
 
 from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail import compose
-from outbox.integrations.mail.actions import markup
+from outbox.integrations.mail.actions import bodies, markup
 from outbox.integrations.mail.actions.arguments import LetterArguments
 from outbox.integrations.mail.actions.attachments import Attachments
 from outbox.integrations.mail.actions.letters import BREAKS_A_HEADER, MAX_SUBJECT, Letter, choose_identity, new_letter
 from outbox.integrations.mail.actions.references import Reference, message_of
 from outbox.integrations.mail.addresses import Address, distinct, from_header, parse_addresses
-from outbox.integrations.mail.index import originals
-from outbox.integrations.mail.index.content import parsing, sandbox
+from outbox.integrations.mail.index.content import parsing
+from outbox.integrations.mail.index.content.headers import Person
 from outbox.integrations.mail.index.models import Email
 from outbox.integrations.mail.models import MailAccount
 
@@ -23,7 +23,7 @@ REPLY_PREFIXES = re.compile(r"\A(?:(?:re|aw|antw|sv|odp|回复|答复) ?(?:\[\d+
 FORWARD_PREFIXES = re.compile(r"\A(?:(?:fwd?|wg|转发) ?[:：] *)+", re.IGNORECASE)
 MOST_REFERENCES = 20
 
-People = Iterable[Mapping[str, str]]
+People = Iterable[Person]
 
 
 def reply(account: MailAccount, email: Email, arguments: LetterArguments, to_all: bool) -> Letter:
@@ -67,7 +67,7 @@ def forward(account: MailAccount, email: Email, arguments: LetterArguments, file
     lines = [f"{name}: {value}" for name, value in fields.items() if value]
     heading = "\n".join([f"---------- {_('Forwarded message')} ----------", *lines])
     files.add_all_of(email)
-    text, html = _body(account, email, files)
+    text, html = bodies.text_and_html(account, email, files.content_ids)
     letter.quote, letter.quote_html = f"{heading}\n\n{text}".rstrip("\n"), html and markup.from_text(heading) + html
     return letter
 
@@ -79,11 +79,18 @@ def from_draft(account: MailAccount, email: Email, files: Attachments, sender: s
     letter.to, letter.cc, letter.bcc = _addresses(message.to), _addresses(message.cc), _addresses(message.bcc)
     letter.reply_to = _addresses(message.reply_to)
     letter.subject = _one_line(message.subject)
-    letter.body, letter.body_html = _body(account, email, files)
+    letter.body, letter.body_html = bodies.text_and_html(account, email, files.content_ids)
     letter.references = _thread(message.references)
     letter.in_reply_to = letter.references[-1] if letter.references else ""
     letter.draft = Reference.to(email)
     return letter
+
+
+def require_addresses(draft: Email) -> None:
+    """A draft may hold a name that is still waiting for its address."""
+    message = message_of(draft)
+    if name := next((each["name"] for each in (*message.to, *message.cc, *message.bcc) if not each["address"]), None):
+        raise Refusal("invalid_arguments", f"The draft's recipient {name!r} has no address.", "Revise the draft first.")
 
 
 def _about(
@@ -104,7 +111,7 @@ def _correspondents(account: MailAccount, email: Email) -> tuple[People, People]
     message = message_of(email)
     ours = {account.address.lower(), *(identity.address.lower() for identity in account.senders())}
 
-    def theirs(people: People) -> list[Mapping[str, str]]:
+    def theirs(people: People) -> list[Person]:
         return [person for person in people if person["address"] and person["address"].lower() not in ours]
 
     # A contact form writes as us, with its visitor in Reply-To.
@@ -116,7 +123,7 @@ def _correspondents(account: MailAccount, email: Email) -> tuple[People, People]
     return author or [message.sender], theirs([*message.to, *message.cc])
 
 
-def _is_in(person: Mapping[str, str], addresses: set[str]) -> bool:
+def _is_in(person: Person, addresses: set[str]) -> bool:
     return person["address"].lower() in addresses
 
 
@@ -126,17 +133,6 @@ def _addresses(people: People) -> list[Address]:
     except Refusal as refusal:
         hint = "That address is in the email itself. Name the recipients yourself, without replyAll."
         raise Refusal(refusal.code, refusal.message, hint) from None
-
-
-def _body(account: MailAccount, email: Email, files: Attachments) -> tuple[str, str]:
-    """Text and HTML. Where there is HTML the text is made from it, so that the two cannot say different things."""
-    html = originals.fetch_html(account, email)
-    if html and sandbox.is_quick_to_parse(html):
-        html = markup.from_received(html, files.content_ids)
-        return markup.to_text(html), html
-    if not parsing.is_complete(message_of(email).text):
-        raise Refusal("too_large", "The text of that email is too long or too damaged to be sent whole.")
-    return message_of(email).text, ""
 
 
 def _thread(message_ids: Iterable[str]) -> list[str]:
@@ -149,10 +145,8 @@ def _one_line(subject: str) -> str:
     return BREAKS_A_HEADER.sub(" ", subject)[:MAX_SUBJECT].strip()
 
 
-def _listed(people: People) -> str:
-    return ", ".join(
-        f"{p['name']} <{p['address']}>" if p["name"] and p["address"] else p["name"] or p["address"] for p in people
-    )
+def _listed(people: list[Person]) -> str:
+    return parsing.written(people, ", ").replace("<>", "").strip()
 
 
 def _when(account: MailAccount, email: Email) -> str:

@@ -136,12 +136,12 @@ def _filled_in(form):
 def make_desk(owner, make_imap, make_imap_proxy, make_smtp, stack):
     """Takes the options of `make_imap`."""
 
-    def make(**options):
+    def make(member=owner, **options):
         imap, smtp = make_imap(**options), make_smtp()
         proxy = make_imap_proxy(imap)
         account = connect_mail(
-            owner=owner.person,
-            organization=owner.organization,
+            owner=member.person,
+            organization=member.organization,
             address=imap.address,
             password=imap.password,
             imap_url=proxy.url,
@@ -149,7 +149,7 @@ def make_desk(owner, make_imap, make_imap_proxy, make_smtp, stack):
             check=False,
         )
         stack.callback(kept_connections.forget, account.id)
-        return Desk(owner, owner.agent(), account, imap, proxy, smtp)
+        return Desk(member, member.agent(), account, imap, proxy, smtp)
 
     return make
 
