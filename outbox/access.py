@@ -3,13 +3,24 @@
 from collections import defaultdict
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, UUIDField
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Membership, Permission, Share
 from ironbrain.catalog.errors import Refusal
+from ironbrain.prepared import Prepared
 from outbox.models import Action, Decision, Revision, Status
+
+_agents_action = Prepared(
+    lambda agent, id: Action.objects.filter(agent=agent, id=id), agent=UUIDField(), id=UUIDField()
+)
+_waiting_subjects = Prepared(
+    lambda agent: Action.objects.filter(agent=agent, status__in=[Status.PENDING, Status.APPROVED]).values_list(
+        "id", "subject_ids"
+    ),
+    agent=UUIDField(),
+)
 
 
 def visible_actions(caller: Caller) -> QuerySet[Action]:
@@ -21,10 +32,13 @@ def visible_actions(caller: Caller) -> QuerySet[Action]:
 
 
 def access_action(caller: Caller, action_id: UUID) -> Action:
-    try:
-        return visible_actions(caller).get(id=action_id)
-    except Action.DoesNotExist:
-        raise Refusal("not_found", _("There is no such action."), "list_actions shows yours.") from None
+    if caller.agent:
+        action = _agents_action.first(agent=caller.agent.id, id=action_id)
+    else:
+        action = visible_actions(caller).filter(id=action_id).first()
+    if action is None:
+        raise Refusal("not_found", _("There is no such action."), "list_actions shows yours.")
+    return action
 
 
 def may_decide(membership: Membership, action: Action) -> bool:
@@ -52,10 +66,9 @@ def approvers_of(action: Action, revision: Revision) -> set[UUID]:
 
 
 def pending_action_ids(caller: Caller) -> dict[str, list[UUID]]:
-    """The caller's waiting actions, by the id of each email or appointment that they are about."""
-    waiting = visible_actions(caller).filter(status__in=[Status.PENDING, Status.APPROVED])
+    """The agent's waiting actions, by the id of each email or appointment that they are about."""
     by_subject = defaultdict(list)
-    for action_id, subject_ids in waiting.values_list("id", "subject_ids"):
+    for action_id, subject_ids in _waiting_subjects(agent=caller.agent and caller.agent.id):
         for subject_id in subject_ids:
             by_subject[subject_id].append(action_id)
     return dict(by_subject)

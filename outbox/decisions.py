@@ -143,7 +143,10 @@ def settle(caller: Caller, action: Action, *, happened: bool) -> None:
     _require_person(caller, action)
     _require_status(action, Status.UNKNOWN)
     error = None if happened else Refusal("not_done", "A person found that it did not happen.").as_json()
-    states.move(action, Status.SUCCEEDED if happened else Status.FAILED, by=caller, event="settled", error=error)
+    status = Status.SUCCEEDED if happened else Status.FAILED
+    settled = {"status": status.value, "detail": ""}
+    outcomes = [outcome | settled if outcome["status"] == "unknown" else outcome for outcome in action.outcomes]
+    states.move(action, status, by=caller, event="settled", error=error, outcomes=outcomes)
 
 
 @transaction.atomic

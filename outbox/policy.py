@@ -11,16 +11,19 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from django.db.models import UUIDField
 from django.utils import timezone
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
+from ironbrain.prepared import Prepared
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import DEFAULT_THRESHOLD, Action, Decision, Mode, Rule
 
 AUTOMATIC_PER_DAY = 100
 STRICTNESS = {mode: rank for rank, mode in enumerate(Mode.values)}
+_rules_of = Prepared(lambda organization: Rule.objects.filter(organization=organization), organization=UUIDField())
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class Policy:
     """The rules of one organization, read with one query; or, to try rules out, those given."""
 
     def __init__(self, organization_id: UUID, rules: Iterable[Rule] | None = None) -> None:
-        self.rules = list(Rule.objects.filter(organization_id=organization_id) if rules is None else rules)
+        self.rules = _rules_of(organization=organization_id) if rules is None else list(rules)
 
     def decide(self, case: Case) -> Setting:
         matching = [rule for rule in self.rules if rule.owner_id in (None, case.owner_id) and _matches(rule, case)]
@@ -103,7 +106,7 @@ class Policy:
         return max(settings, key=_strictness) if settings else self.setting(kind, caller.person.id)
 
     def lets_read(self, caller: Caller, account: ConnectedAccount) -> bool:
-        if not caller.has_scope(account.kind) or account not in caller.accounts:
+        if not caller.has_scope(account.kind) or all(account.id != usable.id for usable in caller.accounts):
             return False
         kind = KINDS.get(f"read_{account.kind}")
         return caller.agent is None or kind is None or self.for_account(kind, caller, account).mode == Mode.ALLOW_ALWAYS

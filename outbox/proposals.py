@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from django.conf import settings
+from django.db.models import CharField, DateTimeField, Func, IntegerField, UUIDField
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
@@ -13,6 +14,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import Effect, Operation, declare
 from ironbrain.catalog.schemas import Claims
+from ironbrain.prepared import Prepared
 from outbox import content, decisions, policy, reports, states, warnings
 from outbox.access import access_action
 from outbox.kinds import KINDS, ActionArguments, ActionKind, Proposal
@@ -20,6 +22,22 @@ from outbox.models import LIFETIME, Action, Mode, Revision, Status
 
 KindT = TypeVar("KindT", bound=type[ActionKind[Any, Any]])
 RECENT = timedelta(days=7)
+
+_pending_count = Prepared(
+    lambda agent: Action.objects.filter(agent=agent, status=Status.PENDING).values_list(
+        Func("status", function="COUNT", output_field=IntegerField()), flat=True
+    ),
+    agent=UUIDField(),
+)
+_equal_actions = Prepared(
+    lambda fingerprint, since: (
+        Revision.objects.filter(fingerprint=fingerprint, created_at__gt=since)
+        .order_by("-id")
+        .values_list("action", flat=True)[:2]
+    ),
+    fingerprint=CharField(),
+    since=DateTimeField(),
+)
 
 
 def action_kind(kind_class: KindT) -> KindT:
@@ -62,7 +80,7 @@ def new_action(caller: Caller, kind: ActionKind[Any, Any], claims: Claims, **fie
 
 
 def check_room(caller: Caller) -> None:
-    if Action.objects.filter(agent=caller.agent, status=Status.PENDING).count() >= settings.MAX_PENDING:
+    if caller.agent and _pending_count(agent=caller.agent.id)[0] >= settings.MAX_PENDING:
         raise Refusal(
             "rate_limited",
             f"The limit of {settings.MAX_PENDING} pending actions per agent is reached.",
@@ -71,14 +89,14 @@ def check_room(caller: Caller) -> None:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Draft:
     action: Action
     revision: Revision
     proposal: Proposal[Any]
     setting: policy.Setting
 
 
-def _prepare(kind: ActionKind[Any, Any], caller: Caller, arguments: ActionArguments) -> Prepared:
+def _prepare(kind: ActionKind[Any, Any], caller: Caller, arguments: ActionArguments) -> Draft:
     proposal = kind.prepare(caller, arguments)
     account = proposal.account
     place = {"owner_id": account.owner_id, "account_id": account.id} if account else {"owner_id": caller.person.id}
@@ -90,11 +108,11 @@ def _prepare(kind: ActionKind[Any, Any], caller: Caller, arguments: ActionArgume
     action.ruling, action.approvers = setting.as_ruling(), setting.approvers
     action.replaces_id = arguments.replaces_action_id
     action.warnings = warnings.stored(kind.warnings(action, proposal.content))
-    return Prepared(action, revision, proposal, setting)
+    return Draft(action, revision, proposal, setting)
 
 
-def _propose(caller: Caller, prepared: Prepared) -> reports.ActionReport:
-    action, revision, setting = prepared.action, prepared.revision, prepared.setting
+def _propose(caller: Caller, draft: Draft) -> reports.ActionReport:
+    action, revision, setting = draft.action, draft.revision, draft.setting
     if action.replaces_id:
         _retire(caller, access_action(caller, action.replaces_id), action)
     # The event comes first here: its lock makes the counts below exact under parallel calls.
@@ -102,12 +120,12 @@ def _propose(caller: Caller, prepared: Prepared) -> reports.ActionReport:
     action.duplicate_of = _equal_action(action, revision)
     allowed = setting.allows(action.confidence)
     if allowed:
-        action.asked_because = prepared.proposal.must_ask or _reason_to_ask(action, revision, setting)
+        action.asked_because = draft.proposal.must_ask or _reason_to_ask(action, revision, setting)
     if not allowed or action.asked_because:
         check_room(caller)
     action.save(force_insert=True)
     revision.save()
-    content.keep_blobs(action, prepared.proposal.blobs)
+    content.keep_blobs(action, draft.proposal.blobs)
     if allowed and not action.asked_because:
         decisions.approve(action, revision, setting=setting)
     return reports.report(caller, action)
@@ -125,8 +143,7 @@ def _retire(caller: Caller, replaced: Action, replacement: Action) -> None:
 
 
 def _equal_action(action: Action, revision: Revision) -> Action | None:
-    equal = Revision.objects.filter(fingerprint=revision.fingerprint, created_at__gt=timezone.now() - RECENT)
-    latest = equal.order_by("-id").values_list("action", flat=True)[:2]
+    latest = _equal_actions(fingerprint=revision.fingerprint, since=timezone.now() - RECENT)
     earlier = next((action_id for action_id in latest if action_id != action.replaces_id), None)
     return Action.objects.get(id=earlier) if earlier else None
 

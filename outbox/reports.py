@@ -10,11 +10,13 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.signing import Signer
+from django.db.models import UUIDField
 from django.utils import timezone
 from pydantic import PrivateAttr
 
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.schemas import Result, text_window
+from ironbrain.prepared import Prepared
 from outbox.access import access_action
 from outbox.kinds import KINDS
 from outbox.models import OPEN_STATUSES, Action, Status
@@ -39,6 +41,7 @@ HINTS: dict[str, str] = {
     Status.EXPIRED: "Nobody decided in time, so nothing was done. Ask your user before you propose it again.",
     Status.CANCELLED: "Cancelled. Do not propose it again unless your user asks.",
 }
+_status = Prepared(lambda id: Action.objects.filter(id=id).values_list("status", flat=True), id=UUIDField())
 
 # Waiting holds a web thread, so half of them always stay free for other requests.
 _waiters = threading.BoundedSemaphore(max(settings.WEB_THREADS // 2, 1))
@@ -117,11 +120,10 @@ def _can_end_by_itself(action: Action) -> bool:
 def _wait(action: Action, seconds: float) -> None:
     status, changed = action.status, time.monotonic()
     deadline = changed + seconds
-    current = Action.objects.filter(id=action.id).values_list("status", flat=True)
     while status in (Status.PENDING, *UNDER_WAY) and (now := time.monotonic()) < deadline:
         # A worker usually needs a moment and a person minutes, so look less often the longer nothing changes.
         time.sleep(min(max((now - changed) / 10, 0.005), 0.25, deadline - now))
-        if (latest := current.get()) != status:
+        if (latest := _status.first(id=action.id) or "") != status:
             status, changed = latest, time.monotonic()
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from functools import cache, cached_property
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, UUIDField
 from django.http import HttpRequest
 
 from ironbrain.accounts.models import (
@@ -21,6 +21,7 @@ from ironbrain.accounts.models import (
 )
 from ironbrain.accounts.scopes import expand
 from ironbrain.catalog.errors import Refusal
+from ironbrain.prepared import Prepared
 
 AccountT = TypeVar("AccountT", bound=ConnectedAccount)
 ORGANIZATION_SESSION_KEY = "organization"
@@ -77,7 +78,8 @@ class Caller:
     def accounts(self) -> list[ConnectedAccount]:
         """The accounts that this caller may use, oldest first."""
         allowed = self.agent.account_ids if self.agent else None
-        usable = reachable_accounts(self.membership)
+        membership = self.membership
+        usable = _reachable(id=membership.id, person=membership.person_id, organization=membership.organization_id)
         return [account for account in usable if allowed is None or str(account.id) in allowed]
 
     def limited_to(self, account_ids: Collection[UUID]) -> "Caller":
@@ -89,10 +91,30 @@ class Caller:
         return [a for a in self.accounts if a.kind == kind and (not feature or feature in a.features)]
 
 
+def _owned_or_shared(id: Any, person: Any, organization: Any) -> QuerySet[ConnectedAccount]:
+    shared = Share.objects.filter(membership=id).values("account_id")
+    accounts = ConnectedAccount.objects.filter(Q(owner=person) | Q(id__in=shared), organization=organization)
+    return accounts.order_by("created_at")
+
+
+_reachable = Prepared(_owned_or_shared, id=UUIDField(), person=UUIDField(), organization=UUIDField())
+
+
 def reachable_accounts(membership: Membership) -> QuerySet[ConnectedAccount]:
-    shared = Share.objects.filter(membership=membership).values("account_id")
-    accounts = ConnectedAccount.objects.filter(organization_id=membership.organization_id)
-    return accounts.filter(Q(owner_id=membership.person_id) | Q(id__in=shared)).order_by("created_at")
+    return _owned_or_shared(membership.id, membership.person_id, membership.organization_id)
+
+
+def specific(account: ConnectedAccount, model: type[AccountT]) -> AccountT:
+    """The same account as its integration's subclass."""
+    found = account if isinstance(account, model) else _by_key(model).first(key=account.id)
+    if found is None:
+        raise Refusal("not_found", "There is no such account.")
+    return found
+
+
+@cache
+def _by_key(model: type[ConnectedAccount]) -> Prepared[Any]:
+    return Prepared(lambda key: model._default_manager.filter(pk=key), key=UUIDField())
 
 
 def signed_in_caller(request: HttpRequest) -> Caller | None:
