@@ -13,7 +13,22 @@ from outbox.models import Action, Blob, Decision, Revision, Rule
 @admin.register(Action)
 class ActionAdmin(MetadataAdmin):
     list_display = ["created_at", "kind", "status", "agent", "owner", "organization", "error_code"]
-    fields = ["id", *list_display, "account", "revision", "attempts", "not_before", "expires_at", "changed_at"]
+    fields = [
+        "id",
+        "created_at",
+        "kind",
+        "status",
+        "agent",
+        "owner",
+        "organization",
+        "error_code",
+        "account",
+        "revision",
+        "attempts",
+        "not_before",
+        "expires_at",
+        "changed_at",
+    ]
     list_filter = ["status", "kind", "organization", "created_at"]
     list_select_related = ["agent", "owner", "organization"]
     search_fields = ["id", "agent__name", "owner__email"]

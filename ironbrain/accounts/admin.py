@@ -73,7 +73,21 @@ class InvitationAdmin(MetadataAdmin):
 @admin.register(Agent)
 class AgentAdmin(SuspendingAdmin):
     list_display = ["name", "kind", "person", "organization", "last_used_at", "expires_at", "revoked_at"]
-    fields = ["id", *list_display, "paused", "scopes", "audience", "account_ids", "created_at"]
+    fields = [
+        "id",
+        "name",
+        "kind",
+        "person",
+        "organization",
+        "last_used_at",
+        "expires_at",
+        "revoked_at",
+        "paused",
+        "scopes",
+        "audience",
+        "account_ids",
+        "created_at",
+    ]
     list_filter = ["kind", "organization", ("revoked_at", admin.EmptyFieldListFilter), "last_used_at"]
     search_fields = ["name", "person__email", "id"]
     actions = ["revoke"]
@@ -90,7 +104,7 @@ class AgentAdmin(SuspendingAdmin):
 @admin.register(ConnectedAccount)
 class ConnectedAccountAdmin(MetadataAdmin):
     list_display = ["name", "kind", "owner", "organization", "works", "created_at"]
-    fields = ["id", *list_display, "features"]
+    fields = ["id", "name", "kind", "owner", "organization", "works", "created_at", "features"]
     list_filter = ["kind", "organization"]
     search_fields = ["name", "owner__email", "id"]
 

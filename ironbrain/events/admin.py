@@ -7,7 +7,7 @@ from ironbrain.events.models import Counter, Event
 @admin.register(Event)
 class EventAdmin(MetadataAdmin):
     list_display = ["created_at", "type", "organization", "person", "agent", "subject"]
-    fields = [*list_display, "sequence", "data"]
+    fields = ["created_at", "type", "organization", "person", "agent", "subject", "sequence", "data"]
     list_filter = ["type", "organization", "created_at"]
     list_select_related = ["organization", "person", "agent"]
     search_fields = ["type", "subject", "person__email", "agent__name"]

@@ -43,8 +43,8 @@ class JoinForm(NewPasswordForm):
 
     field_order = ["name", "email", "organization", "time_zone"]
 
-    def __init__(self, invitation: Invitation, *args: Any) -> None:
-        super().__init__(*args, initial={"email": invitation.email})
+    def __init__(self, invitation: Invitation, data: Any) -> None:
+        super().__init__(data, initial={"email": invitation.email})
         self.fields["time_zone"].widget.attrs["data-guess-time-zone"] = not self.is_bound
         if invitation.organization:
             self.fields["email"].disabled = True
@@ -70,8 +70,8 @@ class OrganizationForm(forms.ModelForm):  # type: ignore[type-arg]
 class RoleForm(forms.Form):
     role = forms.ChoiceField(label=_("Role"), initial=Role.MEMBER)
 
-    def __init__(self, manager: Membership, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, manager: Membership, data: Any = None, **options: Any) -> None:
+        super().__init__(data, **options)
         choices = [(role.value, role.label) for role in people.grantable_roles(manager)]
         self.fields["role"].choices = choices  # type: ignore[attr-defined]
 
@@ -90,7 +90,7 @@ class ShareForm(forms.Form):
     member = MemberField(Membership.objects.none(), label=_("Share with"), empty_label=_("Choose a member"))
     level = forms.ChoiceField(label=_("Access"), choices=Share.Level.choices)
 
-    def __init__(self, account: ConnectedAccount, *args: Any) -> None:
-        super().__init__(*args, auto_id="share_%s")
+    def __init__(self, account: ConnectedAccount, data: Any = None) -> None:
+        super().__init__(data, auto_id="share_%s")
         self.members = sharing.colleagues(account)
         self.fields["member"].queryset = self.members  # type: ignore[attr-defined]
