@@ -1,6 +1,7 @@
 from allauth.account import views as allauth
 from django.urls import path, reverse_lazy
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
 
 from ironbrain import navigation
 from ironbrain.accounts.pages import connections, entrance, members, profile
@@ -10,7 +11,7 @@ navigation.main.add(navigation.Entry(_("Settings"), "profile", icon="settings", 
 navigation.settings.add(navigation.Entry(_("Profile"), "profile", order=10))
 navigation.settings.add(navigation.Entry(_("Members"), "members", order=30))
 
-change_password = allauth.PasswordChangeView.as_view(success_url=reverse_lazy("profile"))
+change_password = never_cache(allauth.PasswordChangeView.as_view(success_url=reverse_lazy("profile")))
 
 urlpatterns = [
     # Only these of allauth's routes: the others sign up, or send a key by mail, which an agent could read.
