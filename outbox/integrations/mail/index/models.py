@@ -99,6 +99,7 @@ class Email(models.Model):
     gone_at = models.DateTimeField(null=True)
 
     pending = models.BooleanField(db_default=True)
+    withheld = models.BooleanField(db_default=False, help_text="The server did not hand it over; we will ask again.")
     size = models.BigIntegerField(db_default=0)
     fingerprint = models.CharField(max_length=32, db_default="", help_text="A digest of the header and the size.")
     veiled = models.BooleanField(help_text="In a view, and not known to be outside the hidden folders.")

@@ -52,17 +52,23 @@ def fetch_bodies(account: MailAccount, email: Email) -> Part:
     return _with_message(account, email, fetch)
 
 
+def fetch_html(account: MailAccount, email: Email) -> str:
+    parts = fetch_bodies(account, email).leaves()
+    return "".join(part.text() for part in parts if part.is_body and part.type == "text/html")
+
+
 def _with_message(account: MailAccount, email: Email, work: Callable[[imap.Client, Head], T]) -> T:
     """Does the work if the UID still names that very message."""
     folder = email.folder
     assert folder
 
     def checked(client: imap.Client) -> T:
-        same_numbering = client.select(folder.name).uidvalidity == folder.uid_validity
-        heads = download.heads(client, [email.uid]) if same_numbering else []
-        if [head.fingerprint for head in heads] != [email.fingerprint]:
-            raise lookup.not_found([email.public_id])
-        return work(client, heads[0])
+        for fresh in (False, True):  # a folder that was left open may be behind
+            same_numbering = client.select(folder.name, fresh=fresh).uidvalidity == folder.uid_validity
+            for head in download.heads(client, [email.uid]) if same_numbering else []:
+                if head.fingerprint == email.fingerprint:
+                    return work(client, head)
+        raise lookup.not_found([email.public_id])
 
     return imap.read(account, checked, folder.name, timeout=60)
 

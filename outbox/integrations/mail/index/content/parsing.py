@@ -155,13 +155,13 @@ def _best_alternative(alternatives: list[Part]) -> Readable:
 def _text(part: Part) -> Readable:
     cut = CUT if len(part.content or b"") < part.encoded_size > MAX_TEXT_BYTES else ""
     try:
-        text, hidden = sandbox.html_text(part.text()) if part.type == "text/html" else Readable(_unwrapped(part))
+        text, hidden = sandbox.html_text(part.text()) if part.type == "text/html" else Readable(unwrapped(part))
     except sandbox.Unreadable as reason:
         return Readable(UNREADABLE.format(reason=reason))
     return tidy(Readable(text + cut, hidden))
 
 
-def _unwrapped(part: Part) -> str:
+def unwrapped(part: Part) -> str:
     """Joins the lines of format=flowed text (RFC 3676), except in quotes and at the signature line."""
     if part.parameter("format").lower() != "flowed":
         return part.text()

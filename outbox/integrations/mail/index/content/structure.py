@@ -36,7 +36,9 @@ def _leaf_header(structure: Any) -> bytes:
     content_type = b"%b/%b" % (_bytes(kind).lower(), _bytes(subtype).lower())
     # Before the disposition, text has its number of lines, and a message its envelope and structure too.
     at = 11 if content_type == b"message/rfc822" else 9 if content_type.startswith(b"text/") else 8
-    disposition = structure[at] if len(structure) > at and isinstance(structure[at], tuple) else (b"inline", None)
+    disposition = structure[at] if len(structure) > at else None
+    if not isinstance(disposition, tuple):
+        disposition = (disposition, None)  # pymap gives the header as it stands
     fields = {
         b"Content-Type": content_type + _parameters(parameters),
         b"Content-Disposition": _bytes(disposition[0]) + _parameters(disposition[1]),

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
+from functools import partial
 from uuid import UUID
 
 from django.db import connections
@@ -40,10 +41,13 @@ class Survey:
         return {"stale": bool(self.stale) or None, "partial": self.partial or None, "hint": hint or None}
 
 
-def survey(accounts: Sequence[MailAccount], choose: Choice, fetch: Fetch | None = None) -> Survey:
+def survey(
+    accounts: Sequence[MailAccount], choose: Choice, fetch: Fetch | None = None, all_flags: bool = False
+) -> Survey:
     """`fetch` fills the pending rows that the read is likely to need, where there are too many to fill them all."""
     stored = [(account, folders.stored(account)) for account in accounts]
-    surveys = [_survey(*stored[0], choose, fetch)] if len(stored) == 1 else _side_by_side(stored, choose, fetch)
+    ask = partial(_survey, choose=choose, fetch=fetch, all_flags=all_flags)
+    surveys = [ask(*stored[0])] if len(stored) == 1 else _side_by_side(stored, ask, choose)
     if all(each.refusal and not each.known for each in surveys) and surveys[0].refusal:
         raise surveys[0].refusal
     return Survey(
@@ -54,10 +58,10 @@ def survey(accounts: Sequence[MailAccount], choose: Choice, fetch: Fetch | None 
     )
 
 
-def _survey(account: MailAccount, known: list[Folder], choose: Choice, fetch: Fetch | None) -> Survey:
+def _survey(account: MailAccount, known: list[Folder], choose: Choice, fetch: Fetch | None, all_flags: bool) -> Survey:
     def catch_up(client: imap.Client) -> Mirror:
         mirror = Mirror(client, account, known, SECONDS)
-        mirror.refresh(choose)
+        mirror.refresh(choose, all_flags=all_flags)
         chosen = choose(mirror.folders)
         if any(folder.is_view for folder in chosen):
             mirror.learn_secrets()
@@ -68,9 +72,8 @@ def _survey(account: MailAccount, known: list[Folder], choose: Choice, fetch: Fe
             fetch(mirror, [folder for folder in chosen if folder.pending])
         return mirror
 
-    largest = max(choose(known), key=lambda folder: folder.total, default=None)
     try:
-        mirror = imap.read(account, catch_up, largest.name if largest else None)
+        mirror = imap.read(account, catch_up, "INBOX")
     except Refusal as refusal:
         return _from_memory(account, folders.stored(account), choose, refusal)
     result = _described(mirror.folders, choose)
@@ -81,8 +84,8 @@ def _survey(account: MailAccount, known: list[Folder], choose: Choice, fetch: Fe
 
 def _described(known: list[Folder], choose: Choice) -> Survey:
     chosen, readable = choose(known), lookup.readable(known)
-    partial = any(folder not in readable or not folder.listed for folder in chosen)
-    return Survey([folder for folder in chosen if folder in readable], known, partial=partial)
+    incomplete = any(folder not in readable or not folder.listed for folder in chosen)
+    return Survey([folder for folder in chosen if folder in readable], known, partial=incomplete)
 
 
 def _from_memory(account: MailAccount, known: list[Folder], choose: Choice, refusal: Refusal) -> Survey:
@@ -92,10 +95,12 @@ def _from_memory(account: MailAccount, known: list[Folder], choose: Choice, refu
     return result
 
 
-def _side_by_side(stored: list[tuple[MailAccount, list[Folder]]], choose: Choice, fetch: Fetch | None) -> list[Survey]:
+def _side_by_side(
+    stored: list[tuple[MailAccount, list[Folder]]], ask: Callable[..., Survey], choose: Choice
+) -> list[Survey]:
     """A server that hangs is waited for once, and then not again until that attempt is over."""
     started = {
-        account.id: _in_thread(_survey, account, known, choose, fetch)
+        account.id: _in_thread(ask, account, known)
         for account, known in stored
         if account.id not in _overdue or _overdue[account.id].done()
     }

@@ -42,8 +42,9 @@ def mailboxes(accounts: Sequence[MailAccount], limit: int, after: list[Any] | No
 
 def emails(reader: Reader, accounts: Sequence[MailAccount], mailbox: str, filters: Filters) -> results.Emails:
     named = everything if filters.everywhere else partial(_named, mailbox)
-    # Who owes a reply, and which copy of a message stands for it, depend on the other folders too.
-    survey = freshness.survey(accounts, everything if filters.awaiting else named, partial(ahead.for_list, filters))
+    # Who owes a reply depends on the other folders too.
+    choose = everything if filters.awaiting else named
+    survey = freshness.survey(accounts, choose, partial(ahead.for_list, filters), all_flags=filters.flagged is not None)
     if not (chosen := named(survey.known)) and not survey.partial:
         raise _no_such_mailbox(mailbox, survey.known)
     places = [folder for folder in survey.folders if folder in chosen]

@@ -58,11 +58,21 @@ def _slice(account_id: UUID) -> bool:
     if index.has_garbage and not collect_garbage(account_id, deadline):
         return True
     scan = index.synced_at is not None and (index.scanned_at or index.synced_at) < timezone.now() - SCAN_EVERY
+    if scan:
+        _ask_again_for_withheld(account)
     more = imap.read(account, lambda client: _sync(client, account, scan), "INBOX", background=True, timeout=60)
     if not more:
         scanned_at = timezone.now() if scan or not index.scanned_at else index.scanned_at
         AccountIndex.objects.filter(id=account_id).update(synced_at=timezone.now(), scanned_at=scanned_at)
     return more
+
+
+def _ask_again_for_withheld(account: MailAccount) -> None:
+    for folder in everything(folders.stored(account)):
+        if (withheld := folder.emails.filter(withheld=True)).exists():
+            with database.writing(account.id):
+                store.strip(account.id, withheld, pending=True, withheld=False)
+                store.recount(folder)
 
 
 def _sync(client: imap.Client, account: MailAccount, scan: bool) -> bool:

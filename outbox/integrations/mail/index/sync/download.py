@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from outbox.integrations.mail.imap import Client
@@ -15,7 +16,8 @@ from outbox.integrations.mail.index.sync import protocol
 WHOLE_UP_TO = 100_000
 BYTES_AT_ONCE = 4_000_000
 MAX_TEXT_PARTS = 20
-UNREADABLE = parsing.UNREADABLE.format(reason="the message is damaged")
+DAMAGED = parsing.UNREADABLE.format(reason="the message is damaged")
+WITHHELD = parsing.UNREADABLE.format(reason="the mail server did not hand it over")
 
 logger = logging.getLogger(__name__)
 
@@ -44,13 +46,16 @@ def messages(client: Client, wanted: list[Head]) -> Iterator[dict[int, Parsed]]:
     small = [head for head in wanted if head.size <= WHOLE_UP_TO]
     for batch in _batches(small, lambda head: head.size):
         found = protocol.fetch(client, (head.uid for head in batch), b"BODY.PEEK[]")
+        for uid in {head.uid for head in batch} - found.keys():  # one broken message may end the answer for all
+            found |= protocol.fetch(client, [uid], b"BODY.PEEK[]")
         yield {head.uid: _parse(head, found.get(head.uid, {}).get(b"BODY[]")) for head in batch}
     large = [head for head in wanted if head.size > WHOLE_UP_TO]
     roots = outlines(client, large)
     for batch in _batches(large, lambda head: sum(map(_fetched_size, _text_parts(roots.get(head.uid))))):
         some = {head.uid: roots.pop(head.uid) for head in batch if head.uid in roots}
         fetch_texts(client, some)
-        yield {head.uid: _parse(head, some.get(head.uid)) for head in batch}
+        whole = {uid: root for uid, root in some.items() if all(p.content is not None for p in _text_parts(root))}
+        yield {head.uid: _parse(head, whole.get(head.uid)) for head in batch}
 
 
 def _batches(wanted: list[Head], size: Callable[[Head], int]) -> Iterator[list[Head]]:
@@ -108,13 +113,14 @@ def _fetched_size(part: Part) -> int:
 
 def _parse(head: Head, source: bytes | Part | None) -> Parsed:
     """Whatever is wrong with one message, it is listed, and the sync goes on."""
-    for attempt in (source, head.header):
-        try:
-            parsed = parsing.parse_parts(attempt if isinstance(attempt, Part) else mime.read(attempt or head.header))
-        except Exception as error:
-            logger.warning("A message could not be parsed: %s", type(error).__name__)
-        else:
-            if attempt is not source or not source:
-                parsed.text, parsed.attachments = UNREADABLE, []
-            return parsed
-    return Parsed(text=UNREADABLE)
+    if parsed := source is not None and _attempt(source):
+        return parsed
+    return replace(_attempt(head.header) or Parsed(), text=WITHHELD if source is None else DAMAGED, attachments=[])
+
+
+def _attempt(source: bytes | Part) -> Parsed | None:
+    try:
+        return parsing.parse_parts(source if isinstance(source, Part) else mime.read(source))
+    except Exception as error:
+        logger.warning("A message could not be parsed: %s", type(error).__name__)
+        return None

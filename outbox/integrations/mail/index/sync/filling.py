@@ -29,10 +29,9 @@ def newest_pending(folder: Folder, count: int) -> list[int]:
 
 def fill(client: Client, account: MailAccount, folders: list[Folder], folder: Folder, uids: list[int]) -> None:
     """Before a view is filled, the secret folders among `folders` must be up to date."""
-    if client.select(folder.name).uidvalidity != folder.uid_validity:
-        raise listing.Overtaken
+    _open(client, folder)
     heads = download.heads(client, uids)
-    heads += _unreadable(client, folder, set(uids) - {head.uid for head in heads})
+    heads += _stragglers(client, folder, set(uids) - {head.uid for head in heads})
     if folder.hidden:
         _keep_fingerprints(folder, heads)
         return
@@ -44,17 +43,27 @@ def fill(client: Client, account: MailAccount, folders: list[Folder], folder: Fo
         _add_messages(folder, [by_uid[uid] for uid in parsed], parsed, own)
 
 
-def _unreadable(client: Client, folder: Folder, uids: set[int]) -> list[Head]:
-    """Of the messages that the server did not hand over, drops those that are gone, and stands in for the others."""
+def _open(client: Client, folder: Folder, fresh: bool = False) -> None:
+    if client.select(folder.name, fresh=fresh).uidvalidity != folder.uid_validity:
+        if fresh:
+            raise listing.Overtaken
+        _open(client, folder, fresh=True)
+
+
+def _stragglers(client: Client, folder: Folder, uids: set[int]) -> list[Head]:
+    """Of the messages that the server did not hand over, drops those that are gone, and asks for the others singly."""
     if not uids:
         return []
+    _open(client, folder, fresh=True)
     present = uids & protocol.search(client, b"UID %d:%d" % (min(uids), max(uids)))
     with listing.changing(folder):
         store.remove(folder.account_id, folder.emails.filter(uid__in=uids - present))
         store.doubt(folder)
-    if present and len(uids) > 1:  # one broken message may have ended the answer for all
-        return [head for uid in present for head in download.heads(client, [uid]) or _unreadable(client, folder, {uid})]
-    return [Head(uid, 0, b"X-Unreadable: %d %d\r\n" % (folder.id, uid)) for uid in present]
+    return [head for uid in present for head in download.heads(client, [uid]) or [_stand_in(folder, uid)]]
+
+
+def _stand_in(folder: Folder, uid: int) -> Head:
+    return Head(uid, 0, b"X-Withheld: %d %d\r\n" % (folder.id, uid))
 
 
 def _still_pending(folder: Folder, heads: list[Head]) -> list[Row]:
@@ -119,6 +128,7 @@ def _add_messages(folder: Folder, heads: list[Head], parsed: dict[int, Parsed], 
                 "thread": thread_of[row.id],
                 "position": _position(parsed[row.head.uid], row.arrived),
                 **_identity(row),
+                "withheld": parsed[row.head.uid].text == download.WITHHELD or not row.head.size,
                 **prepared[row.head.uid][2],
             }
             for row in rows

@@ -38,7 +38,8 @@ def catch_up(client: Client, folder: Folder, selection: Selection, deadline: flo
         reset(folder, state.uid_validity)
     if not (matches(folder, state) and state.modseq):
         _compare(client, folder, selection, state, deadline)
-    if folder.listed:
+    # Only the inbox cannot be deleted and made anew, which Dovecot does not tell a connection that has it open.
+    if folder.listed and folder.role == "inbox":
         selection.notes["index"] = (folder.id, folder.version)
 
 

@@ -19,7 +19,6 @@ from outbox.integrations.mail.models import MailAccount
 
 Choice = Callable[[list[Folder]], list[Folder]]
 
-LARGE = 2000  # from here on STATUS is slow enough to keep the folder open instead
 FILLED_AT_ONCE = 500
 
 
@@ -71,13 +70,11 @@ class Mirror:
 
     def _to_watch(self, chosen: list[Folder]) -> Folder | None:
         """The folder to have open. STATUS must not be used on that one (RFC 3501, 6.3.10): it misses changes."""
-        selected = self.client.selection.name if self.client.selection else None
-        largest = max(everything(chosen), key=lambda folder: folder.total, default=None)
-        if largest and (largest.total >= LARGE or not largest.modseq):
-            return largest
-        if any(folder.hidden and folder.name == selected for folder in chosen):
-            return largest
-        return next((folder for folder in chosen if folder.name == selected), None)
+        shown = sorted(everything(chosen), key=priority)
+        inbox_is_open = self.client.selection and self.client.selection.name == "INBOX"
+        if not shown or (inbox_is_open and shown[0].role != "inbox" and shown[0].modseq):
+            return None
+        return shown[0]
 
     def _ask(self, watched: Folder | None, others: list[Folder]) -> tuple[Replies, bool]:
         commands = [LIST_COMMAND, *(protocol.status_command(self.client, folder.name) for folder in others)]
