@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from ironbrain.accounts.management.base import SetupCommand, caller_named, read_password
+from ironbrain.accounts.providers.presets import preset_for_address
 from outbox.integrations.mail.addresses import parse_address
 from outbox.integrations.mail.connecting.certificates import describe
 from outbox.integrations.mail.connecting.discovery import discover
@@ -43,7 +44,7 @@ class Command(SetupCommand):
             f"--{name} {url}" for name, url in (("imap", servers.imap_url), ("smtp", servers.smtp_url)) if url
         )
         # DNS answers can be forged, and with a piped password nobody would see where it goes.
-        if servers.source != "preset" and not sys.stdin.isatty():
+        if not preset_for_address(address) and not sys.stdin.isatty():
             raise CommandError(f"The domain names these servers. If they are right, pass them: {found}")
         self.stderr.write(f"Using {found}. {servers.preset.note if servers.preset else ''}".strip())
         return Login(

@@ -33,11 +33,18 @@ def test_a_known_provider_needs_only_the_address(addmail, outside, imap, make_im
     assert smtp.logins == [("robin", PASSWORD)]
 
 
-def test_a_piped_password_never_goes_to_a_host_that_nobody_saw(addmail, outside):
-    outside.publish("_imaps._tcp.example.test", "SRV", "0 1 993 imap.stranger.test.")
-    with pytest.raises(CommandError, match=r"--imap imaps://imap\.stranger\.test:993"):
+@pytest.mark.parametrize(
+    ("record", "host"),
+    [
+        (("_imaps._tcp.example.test", "SRV", "0 1 993 imap.stranger.test."), "imap.stranger.test"),
+        (("example.test", "MX", "1 smtp.google.com."), "imap.gmail.com"),
+    ],
+)
+def test_a_piped_password_never_goes_to_a_host_that_nobody_saw(addmail, outside, record, host):
+    outside.publish(*record)
+    with pytest.raises(CommandError, match=f"--imap imaps://{host}:993"):
         addmail("--address", "robin@example.test")
-    assert "imap.stranger.test" not in outside.asked
+    assert host not in outside.asked
 
 
 def test_a_certificate_file_is_trusted(addmail, make_smtp):
