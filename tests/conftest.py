@@ -1,10 +1,9 @@
 import os
-from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.lab.fixtures", *(["tests.cast"] if find_spec("tests.cast") else [])]
+pytest_plugins = ["tests.lab.fixtures", "tests.cast"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
