@@ -63,6 +63,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
 
 class Transport(virtual.Transport):  # type: ignore[misc]
     Channel = Channel
+    default_connection_params: dict[str, Any] = {}  # With a default host, kombu warns that none was given.
     driver_type = driver_name = "sqlite"
     polling_interval = 0.025
     connection_errors = (*virtual.Transport.connection_errors, sqlite3.OperationalError)

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import CommandError, call_command
-from django.db import OperationalError, connection, connections
+from django.db import OperationalError, connection, connections, router
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
@@ -20,9 +21,14 @@ def migrate() -> None:
         raise CommandError(f"The database cannot be used: {error}") from error
 
 
+def apps_in(alias: str) -> list[str]:
+    return [app.label for app in apps.get_app_configs() if router.allow_migrate(alias, app.label)]
+
+
 def _has_due_migrations(alias: str) -> bool:
     executor = MigrationExecutor(connections[alias])
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+    labels = apps_in(alias)
+    return bool(executor.migration_plan([leaf for leaf in executor.loader.graph.leaf_nodes() if leaf[0] in labels]))
 
 
 @contextmanager

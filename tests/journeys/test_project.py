@@ -31,7 +31,7 @@ def test_every_imported_library_is_declared():
     demo = core | names(PROJECT["optional-dependencies"]["demo"])
     providers = packages_distributions()
     undeclared = [
-        (path, module)
+        f"{path.relative_to(CHECKOUT)}: {module}"
         for path, source in read(*(f"{package}/**/*.py" for package in PACKAGES)).items()
         for module in imported(source) - {*PACKAGES, *sys.stdlib_module_names}
         if not names(providers[module]) & (demo if path.is_relative_to(CHECKOUT / "outbox/demo") else core)

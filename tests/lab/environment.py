@@ -37,5 +37,6 @@ os.environ.update(
     IRONBRAIN_PRIVATE_HOSTS="127.0.0.1,localhost",
     SSL_CERT_FILE=str(AUTHORITY.ca_file),
 )
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each command would compile the whole project again.
 if "REDIS_URL" in os.environ and (worker := os.environ.get("PYTEST_XDIST_WORKER")):
     os.environ["REDIS_URL"] = with_path(os.environ["REDIS_URL"], worker.removeprefix("gw"))

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -46,7 +47,7 @@ def test_stopping_lets_a_running_action_finish_and_leaves_nothing_behind(server,
     assert server.process.wait(60) == 0
     assert (server.data_dir / "action.done").exists()
     assert server.processes() == []
-    assert "Traceback" not in server.log
+    assert not re.search("Traceback|WARNING|ERROR", server.log)
 
 
 def test_dead_processes_are_replaced_and_none_outlives_the_server(server):
