@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 NODE := tests/mcpserver/node
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: run demo test test-postgres lint format bench bench-postgres wheel lock system-packages
+.PHONY: run demo test test-postgres lint format bench bench-postgres wheel reference lock system-packages
 
 run: $(VENV)/.installed
 	@exec $(BIN)/ironbrain serve $(ARGS)
@@ -38,6 +38,9 @@ bench: $(VENV)/.installed-dev system-packages
 bench-postgres: $(VENV)/.installed-dev system-packages
 	@.ci/install-packages postgresql redis-server
 	$(BIN)/python -m tests.lab.production $(BIN)/python -m tests.benchmarks $(ARGS)
+
+reference: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.catalog.snapshot
 
 wheel: $(VENV)/.installed-dev
 	$(BIN)/python -m build --wheel

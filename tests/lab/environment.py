@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -37,6 +38,8 @@ os.environ.update(
     IRONBRAIN_PRIVATE_HOSTS="127.0.0.1,localhost",
     SSL_CERT_FILE=str(AUTHORITY.ca_file),
 )
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each command would compile the whole project again.
+# Without bytecode, each run and each command compiles the whole project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 if "REDIS_URL" in os.environ and (worker := os.environ.get("PYTEST_XDIST_WORKER")):
     os.environ["REDIS_URL"] = with_path(os.environ["REDIS_URL"], worker.removeprefix("gw"))

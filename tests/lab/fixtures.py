@@ -1,5 +1,6 @@
 """The lab as pytest fixtures. Each `make_…` takes the options of the server it names."""
 
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -9,6 +10,7 @@ from tests.lab import caldav as caldav_servers
 from tests.lab.environment import AUTHORITY, PASSWORD, new_folder
 from tests.lab.imap import ImapAccount, dovecot, new_address
 from tests.lab.installation import Installation
+from tests.lab.migrated import migrated_sqlite_folder
 from tests.lab.proxies import DelayProxy, ImapProxy
 from tests.lab.smtp import SmtpServer
 
@@ -115,7 +117,10 @@ def make_installation(stack):
 @pytest.fixture(scope="session")
 def migrated_installation():
     with Installation() as installation:
-        installation.migrate()
+        if installation.environment.get("DATABASE_URL"):
+            installation.migrate()
+        else:
+            shutil.copytree(migrated_sqlite_folder(), installation.data_dir)
         yield installation
 
 
