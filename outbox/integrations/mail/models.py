@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from ironbrain.accounts.models import ConnectedAccount, Record
 from ironbrain.accounts.providers.models import Grant
 from ironbrain.network.endpoints import Endpoint
+from ironbrain.prepared import Prepared
 
 
 class MailAccount(ConnectedAccount):
@@ -48,7 +49,7 @@ class MailAccount(ConnectedAccount):
 
     def senders(self) -> list["Identity"]:
         """Who mail may be sent as, the default first."""
-        return list(self.identities.all()) or [Identity(account=self, address=self.address, is_default=True)]
+        return _identities_of(account=self.id) or [Identity(account=self, address=self.address, is_default=True)]
 
 
 class Identity(Record):
@@ -70,3 +71,6 @@ class Identity(Record):
 
     def __str__(self) -> str:
         return self.address
+
+
+_identities_of = Prepared(lambda account: Identity.objects.filter(account=account), account=models.UUIDField())
