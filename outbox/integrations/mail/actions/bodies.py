@@ -20,8 +20,7 @@ def text_and_html(account: MailAccount, email: Email, content_ids: Collection[st
         raise Refusal("too_large", "The text of that email is too long or too damaged to be sent whole.")
     parts = _shown(originals.fetch_bodies(account, email))
     if not _has_html(parts):
-        is_flowed = any(part.parameter("format").lower() == "flowed" for part in parts)
-        return indexed if is_flowed else "\n\n".join(map(_plain, parts)), ""
+        return "\n\n".join(map(_plain, parts)), ""
     html = "".join(part.text() if _has_html([part]) else markup.from_text(_plain(part)) for part in parts)
     if not sandbox.is_quick_to_parse(html):
         return indexed, ""
@@ -44,4 +43,4 @@ def _has_html(parts: list[Part]) -> bool:
 
 
 def _plain(part: Part) -> str:
-    return compose.normalise(part.text()).replace("\0", "").rstrip(" \t\n")
+    return compose.normalise(parsing.unwrapped(part)).replace("\0", "").rstrip(" \t\n")

@@ -8,12 +8,14 @@ from django import forms
 from django.utils.html import format_html
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
+from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from outbox import attempts, invisible
 from outbox.attempts import ItemOutcome, Outcome
-from outbox.integrations.mail.actions.references import Reference
+from outbox.integrations.mail.actions.references import Reference, access_emails
+from outbox.integrations.mail.index.models import Email
 from outbox.integrations.mail.models import MailAccount
 from outbox.kinds import ActionArguments, ActionKind, Proposal
 
@@ -24,11 +26,10 @@ GONE = _("It is no longer where it was, so it was left alone.")
 class BulkArguments(ActionArguments):
     email_ids: list[str] = Field(min_length=1, json_schema_extra={"maxItems": MAX_EMAILS})
 
-    @model_validator(mode="after")
-    def _within_the_limit(self) -> "BulkArguments":
+    def access(self, caller: Caller) -> tuple[MailAccount, list[Email]]:
         if len(self.email_ids) > MAX_EMAILS:
             raise Refusal("too_large", f"One action takes at most {MAX_EMAILS} emails.", "Propose several.")
-        return self
+        return access_emails(caller, self.account_id, self.email_ids)
 
 
 class Item(BaseModel):

@@ -17,7 +17,7 @@ from outbox.integrations.mail import folders, imap
 from outbox.integrations.mail.actions import bulk, moving, store
 from outbox.integrations.mail.actions.bulk import BulkArguments, BulkForm
 from outbox.integrations.mail.actions.moving import Move, Moves
-from outbox.integrations.mail.actions.references import Reference, access_emails, account_of
+from outbox.integrations.mail.actions.references import Reference, account_of
 from outbox.integrations.mail.folders import Folder
 from outbox.integrations.mail.models import MailAccount
 from outbox.kinds import KINDS, Proposal
@@ -73,7 +73,7 @@ class MoveEmail(MoveKind[MoveArguments]):
     arguments = MoveArguments
 
     def prepare(self, caller: Caller, arguments: MoveArguments) -> Proposal[Moves]:
-        account, emails = access_emails(caller, arguments.account_id, arguments.email_ids)
+        account, emails = arguments.access(caller)
         listed = _folders(account)
         target = _target(caller, account, listed, arguments.to_mailbox, arguments.create_mailbox)
         items = [Move(email=Reference.to(email), target=target) for email in emails]
@@ -105,7 +105,7 @@ class ArchiveEmail(MoveKind[BulkArguments]):
     arguments = BulkArguments
 
     def prepare(self, caller: Caller, arguments: BulkArguments) -> Proposal[Moves]:
-        account, emails = access_emails(caller, arguments.account_id, arguments.email_ids)
+        account, emails = arguments.access(caller)
         listed, zone = _folders(account), account.owner.zone
         months = [email.arrived_at.astimezone(zone).date().replace(day=1) for email in emails]
         targets = {month: folders.archive_name(account, listed, month) for month in set(months)}
@@ -127,7 +127,7 @@ class TrashEmail(MoveKind[BulkArguments]):
     destroys = True
 
     def prepare(self, caller: Caller, arguments: BulkArguments) -> Proposal[Moves]:
-        account, emails = access_emails(caller, arguments.account_id, arguments.email_ids)
+        account, emails = arguments.access(caller)
         listed = _folders(account)
         items = [Move(email=Reference.to(email), target=store.folder_for(listed, "trash")) for email in emails]
         return _propose(account, items, _missing(listed, items))

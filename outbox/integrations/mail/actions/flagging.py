@@ -13,7 +13,7 @@ from ironbrain.catalog.errors import Refusal
 from outbox.attempts import Attempt, Outcome
 from outbox.integrations.mail import imap
 from outbox.integrations.mail.actions import bulk, store
-from outbox.integrations.mail.actions.references import Reference, access_emails, account_of, current_rows
+from outbox.integrations.mail.actions.references import Reference, account_of, current_rows
 from outbox.integrations.mail.index import changes
 from outbox.integrations.mail.models import MailAccount
 from outbox.kinds import Proposal
@@ -99,7 +99,7 @@ class FlagEmail(FlagKind):
     arguments = FlagArguments
 
     def prepare(self, caller: Caller, arguments: FlagArguments) -> Proposal[Markings]:
-        account, emails = access_emails(caller, arguments.account_id, arguments.email_ids)
+        account, emails = arguments.access(caller)
         marks = arguments.model_dump(include=set(FLAGS), exclude_none=True)
         return _propose(account, [Marking(email=Reference.to(email), marks=marks) for email in emails])
 

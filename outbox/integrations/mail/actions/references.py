@@ -9,7 +9,7 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from ironbrain.accounts.access import Caller, access_accounts
+from ironbrain.accounts.access import Caller, access_accounts, specific
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
 from outbox import policy
@@ -75,7 +75,7 @@ def current_rows(account: MailAccount, emails: Iterable[Reference]) -> dict[str,
 
 
 def mail_account(account: ConnectedAccount) -> MailAccount:
-    return account if isinstance(account, MailAccount) else MailAccount.objects.get(pk=account.pk)
+    return specific(account, MailAccount)
 
 
 def account_of(action: Action) -> MailAccount:

@@ -98,22 +98,32 @@ def move(client: Client, emails: Sequence[Reference], target: str) -> Moved:
         _note_new_uids(moved, code, uids)
     if moved.new_uids:
         moved.arrived = set(moved.new_uids)
-    elif can_move:
-        moved.arrived = set(uids) - set(flags_of(client, uids))
-    elif not moved.objection:
-        moved.arrived = set(uids)
+    else:
+        _look_for_them(client, moved, emails, target, were_copied=not can_move)
     if moved.arrived and not can_move:
-        _remove_originals(client, moved)
-    if moved.arrived and not moved.new_uids:
-        with _unless_refused():
-            _find_new_uids(client, moved, emails, target)
+        _remove_originals(client, moved, emails[0])
     return moved
 
 
-def _remove_originals(client: Client, moved: Moved) -> None:
+def _look_for_them(client: Client, moved: Moved, emails: Sequence[Reference], target: str, were_copied: bool) -> None:
+    """Without COPYUID, an OK proves nothing: an original is removed only once its copy has been seen."""
+    if not were_copied:
+        remaining = flags_of(client, [email.uid for email in emails])
+        emails = [email for email in emails if email.uid not in remaining]
+        moved.arrived = {email.uid for email in emails}
+    elif moved.objection:
+        return
+    with _unless_refused():
+        _find_new_uids(client, moved, emails, target)
+    moved.arrived |= set(moved.new_uids)
+
+
+def _remove_originals(client: Client, moved: Moved, source: Reference) -> None:
     """A plain EXPUNGE would also destroy what others marked, so without UIDPLUS ours only get the mark."""
     uids, moved.left_behind = sorted(moved.arrived), True
     with _unless_refused(client, moved):
+        if client.select(source.folder, readonly=False).uidvalidity != source.uid_validity:
+            return
         client.add_flags(uids, [rb"\Deleted"], silent=True)
         if client.has_capability("UIDPLUS"):
             client.uid_expunge(uids)
@@ -134,7 +144,7 @@ def _expand(uid_set: bytes) -> Iterator[int]:
 
 
 def _find_new_uids(client: Client, moved: Moved, emails: Sequence[Reference], target: str) -> None:
-    """Without COPYUID, they are among the last messages of the target."""
+    """They are among the last messages of the target."""
     selection = client.select(target, fresh=True)
     first = max(selection.response[b"EXISTS"] - len(emails) - ARRIVED_MEANWHILE, 1)
     fetched = client.fetch(client.search(f"{first}:*"), IDENTIFYING)
@@ -142,7 +152,7 @@ def _find_new_uids(client: Client, moved: Moved, emails: Sequence[Reference], ta
     moved.uid_validity = selection.uidvalidity
     for email in sorted(emails, key=lambda email: -email.uid):
         uid = next((uid for uid, identity in candidates.items() if email.matches(*identity)), None)
-        if uid and email.uid in moved.arrived:
+        if uid:
             moved.new_uids[email.uid] = uid
             del candidates[uid]
 

@@ -67,6 +67,14 @@ class Desk:
             uids = sorted(client.search())[-len(messages) :]
         return [changes.record_append(self.account, folder, uid) for uid in uids]
 
+    def listed(self, mailbox="inbox"):
+        ids, page = [], {"nextCursor": None}
+        while not ids or page["nextCursor"]:
+            page = self.agent.call("list_emails", mailbox=mailbox, limit=200, cursor=page["nextCursor"])
+            ids += [item["id"] for item in page["items"]]
+            assert ids
+        return ids
+
     def propose(self, kind, /, **arguments):
         return self.agent.call(f"enqueue_{kind}", **arguments)
 

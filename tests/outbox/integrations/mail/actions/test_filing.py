@@ -3,8 +3,6 @@ from datetime import UTC, datetime
 import pytest
 
 from outbox import decisions
-from outbox.integrations.mail.index.models import Email
-from outbox.integrations.mail.index.sync.background import work_on
 from outbox.models import Action
 from tests.cast import pass_time, work
 from tests.outbox.integrations.mail.actions.desk import mail
@@ -47,7 +45,7 @@ def test_it_moves_only_those_and_can_be_undone(desk, kind, folder):
     assert (undoing.status, desk.subjects(), desk.subjects(folder)) == ("succeeded", ["b", "doomed", "a", "c"], [])
     assert f"{folder} → INBOX" in desk.preview({"id": undoing.id}).text()
     assert not decisions.can_undo(desk.owner.action(action))
-    assert statuses(desk.do("flag_email", emailIds=[a, c], seen=True)) == ["succeeded"] * 2
+    assert {a, c} <= set(desk.listed())
 
 
 def test_moves_are_undone_one_after_the_other(desk):
@@ -148,9 +146,7 @@ def test_a_cut_link_is_retried_only_before_the_move(desk, step, status):
 
 def test_five_hundred_take_a_few_round_trips_and_one_more_is_refused(desk):
     desk.imap.fill(501)
-    while work_on(desk.account.id):
-        pass
-    ids = [email.public_id for email in Email.objects.all()]
+    ids = desk.listed()
     assert desk.refused("archive_email", emailIds=ids)["code"] == "too_large"
     action = desk.propose("archive_email", emailIds=ids[:500])
     desk.proxy.reset_counts()
@@ -199,8 +195,7 @@ def test_a_move_is_no_way_round_the_rule_for_trashing(make_desk):
 def test_trashing_the_sent_copy_leaves_the_record(make_desk):
     desk = make_desk()
     sent = desk.do("send_email", to="eve@example.net", subject="Secrets")
-    work_on(desk.account.id)
-    desk.do("trash_email", emailIds=Email.objects.get().public_id)
+    desk.do("trash_email", emailIds=desk.listed("sent"))
     assert desk.subjects("Papierkorb") == ["Secrets"]
     assert "eve@example.net" in desk.preview(sent).text()
 

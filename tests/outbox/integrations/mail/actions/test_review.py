@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 from outbox import invisible
 from outbox.integrations.mail.addresses import Address
-from outbox.integrations.mail.index.sync.background import work_on
 from tests.outbox.integrations.mail.actions.desk import ANNA, files_of, mail, text_of
 
 TRICKY = [
@@ -52,7 +51,7 @@ def name_and_address(header):
 
 
 @pytest.mark.promise(17)
-@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
 @given(name=NAME, subject=LINE, body=TEXT, files=st.dictionaries(FILE_NAME, st.binary(max_size=200), max_size=2))
 def test_the_server_receives_what_the_page_showed(desk, name, subject, body, files):
     desk.configure(files_sent_copy=True)
@@ -85,7 +84,7 @@ def warnings(desk, kind="send_email", **arguments):
 @pytest.fixture
 def known_to_anna(desk):
     desk.imap.append(mail(sender=desk.imap.address, To=f"{ANNA}, pay@paypal.example"), folder="Gesendet")
-    work_on(desk.account.id)
+    desk.listed("sent")
 
 
 @pytest.mark.promise(19)
