@@ -17,8 +17,10 @@ class Entry:
     also_under: tuple[str, ...] = ()
     """Paths that belong to this entry, besides those below its own."""
     visible: Callable[[HttpRequest], bool] = lambda request: True
+    count: Callable[[HttpRequest], int] = lambda request: 0
+    """The number beside the label."""
     counter_url_name: str = ""
-    """A view that answers with the number to show beside the label."""
+    """A view that answers with that number, for open pages to poll."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Link:
     entry: Entry
     url: str
     current: bool
+    count: int
 
 
 @dataclass
@@ -38,7 +41,7 @@ class Menu:
     def links(self, request: HttpRequest) -> list[Link]:
         entries = sorted(self.entries.values(), key=lambda entry: entry.order)
         urls = [(entry, reverse(entry.url_name)) for entry in entries if entry.visible(request)]
-        return [Link(entry, url, request.path.startswith((url, *entry.also_under))) for entry, url in urls]
+        return [Link(entry, url, request.path.startswith((url, *entry.also_under)), entry.count(request)) for entry, url in urls]
 
 
 main = Menu()

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from ironbrain.accounts.access import Caller
+from ironbrain.accounts.access import Caller, signed_in_caller
 from ironbrain.accounts.decorators import member_page
 from ironbrain.accounts.models import Permission
 from outbox.access import access_action
@@ -52,6 +52,11 @@ def older(request: HttpRequest, caller: Caller) -> HttpResponse:
 @member_page
 def counter(request: HttpRequest, caller: Caller) -> HttpResponse:
     return HttpResponse(str(listing.count_needing(caller) or ""))
+
+
+def count(request: HttpRequest) -> int:
+    caller = signed_in_caller(request)
+    return listing.count_needing(caller) if caller else 0
 
 
 def _guide(caller: Caller) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
@@ -48,6 +49,7 @@ def review(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpRespons
         "warnings": warnings.loaded(action.warnings),
         "output": output.output_text(action),
         "pictures": [f"data:{type};base64,{b64encode(data).decode()}" for type, data in output.output_images(action)],
+        "now": timezone.now(),
         "timeline": timeline(action),
         "next_waiting": listing.waiting_for(caller).exclude(id=action.id).values_list("id", flat=True).first(),
         "typed_reason": request.session.pop(f"reason:{action.id}", ""),

@@ -33,7 +33,7 @@ def standing(action: Action) -> Standing:
 
 
 def _why_not_yet(action: Action) -> Standing | None:
-    if action.account and action.account.problem:
+    if action.account and action.account.problem and not KINDS[action.kind].runs_despite_problem:
         return Standing("blocked", _("Account needs attention"), "warning")
     if action.error:
         return Standing("retrying", _("Will try again"), "warning")
