@@ -8,16 +8,15 @@ from mcp.shared.inbound import ERROR_CODE_HTTP_STATUS, InboundLadderRejection, c
 from mcp_types import methods
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
-from pydantic_core import to_json
 
 import ironbrain
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog import bodies
-from mcpserver import tools
+from mcpserver import completion, elicitation, prompts, resources, tools
 from mcpserver.messages import ProtocolError, Request
 
 SERVER_INFO = {"name": "ironbrain", "title": "Ironbrain", "version": ironbrain.VERSION}
-CAPABILITIES: dict[str, Any] = {"tools": {}}
+CAPABILITIES: dict[str, Any] = {"tools": {}, "resources": {}, "prompts": {}, "completions": {}}
 INSTRUCTIONS = (
     "Ironbrain gives you your user's mail and calendars. Begin with whoami, then list_available_actions. "
     "An enqueue_ tool only proposes: the action waits in the Outbox until a person confirms, edits or rejects it. "
@@ -29,6 +28,7 @@ VERSION_WITHOUT_HEADER = "2025-03-26"
 
 
 def _initialize(request: Request) -> dict[str, Any]:
+    elicitation.remember_capability(request)
     wanted = request.params["protocolVersion"]
     return {
         "protocolVersion": wanted if wanted in HANDSHAKE_PROTOCOL_VERSIONS else LATEST_HANDSHAKE_VERSION,
@@ -48,23 +48,39 @@ HANDLERS: dict[str, Callable[[Request], dict[str, Any]]] = {
     "ping": lambda request: {},
     "tools/list": tools.list_tools,
     "tools/call": tools.call_tool,
+    "resources/list": resources.list_resources,
+    "resources/templates/list": resources.list_templates,
+    "resources/read": resources.read_resource,
+    "prompts/list": prompts.list_prompts,
+    "prompts/get": prompts.get_prompt,
+    "completion/complete": completion.complete,
 }
 
 
-def dispatch(caller: Caller, message: Any, headers: Mapping[str, str], size: int) -> tuple[int, bytes]:
-    """The HTTP status and the body that answer one message."""
-    if isinstance(message, dict) and "id" not in message and isinstance(message.get("method"), str):
-        return 202, b""
-    reply: dict[str, Any] = {"jsonrpc": "2.0", "id": None}
+def dispatch(caller: Caller, message: Any, headers: Mapping[str, str], size: int) -> tuple[int, list[dict[str, Any]]]:
+    """The HTTP status and the messages that answer one message."""
+    if _needs_no_answer(message):
+        return 202, []
+    reply: dict[str, Any] = {"id": None}
     try:
         envelope = _envelope(message)
         reply["id"] = envelope.id
         if envelope.method != "tools/call":
             bodies.check_size(size, bodies.MAX_BODY)
-        request = Request(caller, _version(message, headers), envelope.params or {}, size)
-        return 200, to_json(reply | {"result": _answer(envelope.method, request)})
+        request = Request(caller, _version(message, headers), envelope.params or {}, headers, size)
+        reply["result"] = _answer(envelope.method, request)
+        return 200, [*request.sent_ahead, reply]
     except ProtocolError as failure:
-        return failure.status, to_json(reply | {"error": failure.error})
+        return failure.status, [reply | {"error": failure.error}]
+
+
+def _needs_no_answer(message: Any) -> bool:
+    """A notification, or a client's response to the offer of a review page."""
+    if not isinstance(message, dict):
+        return False
+    if "method" in message:
+        return "id" not in message and isinstance(message["method"], str)
+    return "id" in message and ("result" in message or "error" in message)
 
 
 def _envelope(message: Any) -> mcp_types.JSONRPCRequest:
@@ -88,7 +104,7 @@ def _version(message: dict[str, Any], headers: Mapping[str, str]) -> str:
 
 
 def _answer(method: str, request: Request) -> dict[str, Any]:
-    modern = request.version in MODERN_PROTOCOL_VERSIONS
+    modern = request.is_modern
     if method not in HANDLERS or (method, request.version) not in methods.CLIENT_REQUESTS:
         raise ProtocolError(
             mcp_types.METHOD_NOT_FOUND, f"Unknown method: {method[:100]}", status=404 if modern else 200

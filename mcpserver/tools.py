@@ -8,10 +8,11 @@ from mcp_types import INVALID_PARAMS
 from pydantic_core import to_json
 
 from ironbrain.catalog import bodies
-from ironbrain.catalog.calls import offered_tools, perform
+from ironbrain.catalog.calls import Answer, offered_tools, perform
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.flat import flat_schema
 from ironbrain.catalog.registry import OPERATIONS, Effect, Operation
+from mcpserver import elicitation
 from mcpserver.messages import ProtocolError, Request
 
 
@@ -30,10 +31,19 @@ def describe(operation: Operation) -> dict[str, Any]:
             "readOnlyHint": reads,
             "destructiveHint": operation.effect is Effect.DESTROYS,
             # Without an idempotency key, a second proposal is a second action.
-            "idempotentHint": reads or not operation.account_kind,
-            "openWorldHint": bool(operation.account_kind) or operation.effect is Effect.DESTROYS,
+            "idempotentHint": not _proposes(operation),
+            "openWorldHint": _meets_the_outbox(operation) or operation.effect is Effect.DESTROYS,
         },
     }
+
+
+def _proposes(operation: Operation) -> bool:
+    return operation.prepare is not None
+
+
+def _meets_the_outbox(operation: Operation) -> bool:
+    """Whatever reaches beyond Ironbrain's own records can be made to wait for a person."""
+    return _proposes(operation) or operation.is_gated
 
 
 def call_tool(request: Request) -> dict[str, Any]:
@@ -43,10 +53,18 @@ def call_tool(request: Request) -> dict[str, Any]:
     try:
         if not operation.takes_attachments:
             bodies.check_size(request.size, bodies.MAX_BODY)
+        if action_id := elicitation.offered_action_id(request):
+            return _success(perform(request.caller, OPERATIONS["get_action"], {"actionId": action_id}))
         answer = perform(request.caller, operation, request.params.get("arguments") or {})
     except Refusal as refusal:
         failure = {"error": refusal.as_json()}
         return _result(failure, to_json(failure).decode()) | {"isError": True}
+    if _meets_the_outbox(operation) and answer.data.get("status") == "pending_freigabe":
+        return elicitation.offer_review(request, answer.data, _success(answer))
+    return _success(answer)
+
+
+def _success(answer: Answer) -> dict[str, Any]:
     result = _result(answer.data, answer.text)
     for media_type, data in answer.result.images():
         result["content"].append({"type": "image", "mimeType": media_type, "data": b64encode(data).decode()})

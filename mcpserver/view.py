@@ -1,9 +1,12 @@
-"""Streamable HTTP without state: one POST, one JSON answer."""
+"""Streamable HTTP without state: one POST, one answer."""
+
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from mcp_types import INVALID_REQUEST, PARSE_ERROR
+from pydantic_core import to_json
 
 from ironbrain.accounts.authentication import authenticate, challenge
 from ironbrain.accounts.models import Audience
@@ -20,11 +23,19 @@ def mcp(request: HttpRequest) -> HttpResponse:
             raise Refusal("method_not_allowed", "MCP takes POST only.")
         caller = authenticate(request, Audience.MCP)
         body = bodies.read_body(request, bodies.MAX_BODY_WITH_ATTACHMENTS)
-        status, reply = dispatch(caller, bodies.parse_json(request, body), request.headers, len(body))
+        status, messages = dispatch(caller, bodies.parse_json(request, body), request.headers, len(body))
     except Refusal as refusal:
         return _refuse(request, refusal)
     headers = {"Cache-Control": "no-store", **ratelimit.headers(caller)}
-    return HttpResponse(reply, status=status, content_type="application/json", headers=headers)
+    content_type, content = _encode(messages)
+    return HttpResponse(content, status=status, content_type=content_type, headers=headers)
+
+
+def _encode(messages: list[dict[str, Any]]) -> tuple[str, bytes]:
+    encoded = [to_json({"jsonrpc": "2.0", **message}) for message in messages]
+    if len(encoded) > 1:
+        return "text/event-stream", b"".join(b"event: message\ndata: %s\n\n" % each for each in encoded)
+    return "application/json", b"".join(encoded)
 
 
 def _check_origin(request: HttpRequest) -> None:

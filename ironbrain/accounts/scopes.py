@@ -17,6 +17,7 @@ SCOPES = {
     "calendar:write": _("Read calendars and propose changes"),
     "connectors": _("List connectors"),
     "connectors:write": _("Propose calls to connectors"),
+    "connectors:manage": _("Propose adding, changing and removing connectors"),
     "iserv": _("Read IServ"),
     "iserv:write": _("Read IServ and propose changes"),
     CONFIRM: _("Confirm its own proposals, if the organization allows that"),

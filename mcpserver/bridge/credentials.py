@@ -46,7 +46,7 @@ class OAuthLogin:
         self._url = ""
 
     def token(self, *, rejected: str = "", insist: bool = False, patience: float = 0) -> str:
-        """Without a login, opens the browser: once by itself, and again only for a caller that `insist`s."""
+        """Without a login, opens the browser. Once the person has declined, only for a caller that `insist`s."""
         login = self._current(rejected)
         if login is None:
             signing_in = self._start_sign_in(insist)
@@ -58,12 +58,23 @@ class OAuthLogin:
             raise auth_failed("Not signed in to Ironbrain.", f"Ask the person to allow access {where} and call again.")
         return login.access_token
 
-    def sign_in(self, *, anew: bool = False) -> None:
-        with self._store.locked("sign-in", SIGN_IN_SECONDS):
-            # Desktop clients often start two bridges. The second finds the login of the first.
-            if anew or self._store.load() is None:
-                self._ask_in_browser()
-        self._on_sign_in()
+    def sign_in(self) -> None:
+        import webbrowser
+
+        from mcpserver.bridge.browser import Listener
+
+        server = AuthorizationServer(self._settings, self._web)
+        with Listener(self._settings.redirect_uri) as listener:
+            attempt = server.begin(listener.redirect_uri)
+            self._url = server.authorization_url(attempt)
+            logger.warning("Sign in to Ironbrain at %s", self._url)
+            in_background(lambda: webbrowser.open(self._url))
+            listener.wait(
+                state=attempt.state,
+                finish=lambda answer: self._keep(server.finish(attempt, answer)),
+                platform_url=server.issuer,
+                seconds=SIGN_IN_SECONDS,
+            )
 
     def sign_out(self) -> None:
         with self._store.locked("refresh", REFRESH_SECONDS):
@@ -97,28 +108,19 @@ class OAuthLogin:
 
     def _start_sign_in(self, insist: bool) -> Future[None]:
         with self._starting:
-            if self._signing_in is None or (self._signing_in.done() and (insist or not self._url)):
-                self._url = ""
-                self._signing_in = in_background(self.sign_in)
+            last = self._signing_in
+            if last and (not last.done() or (self._url and last.exception() and not insist)):
+                return last
+            self._url = ""
+            self._signing_in = in_background(self._sign_in_if_needed)
             return self._signing_in
 
-    def _ask_in_browser(self) -> None:
-        import webbrowser
-
-        from mcpserver.bridge.browser import Listener
-
-        server = AuthorizationServer(self._settings, self._web)
-        with Listener(self._settings.redirect_uri) as listener:
-            attempt = server.begin(listener.redirect_uri)
-            self._url = server.authorization_url(attempt)
-            logger.warning("Sign in to Ironbrain at %s", self._url)
-            in_background(lambda: webbrowser.open(self._url))
-            listener.wait(
-                state=attempt.state,
-                finish=lambda answer: self._keep(server.finish(attempt, answer)),
-                platform_url=server.issuer,
-                seconds=SIGN_IN_SECONDS,
-            )
+    def _sign_in_if_needed(self) -> None:
+        # Desktop clients often start two bridges. The second finds the login of the first.
+        with self._store.locked("sign-in", SIGN_IN_SECONDS):
+            if self._store.load() is None:
+                self.sign_in()
+        self._on_sign_in()
 
     def _keep(self, login: Login) -> None:
         with self._store.locked("refresh", REFRESH_SECONDS):

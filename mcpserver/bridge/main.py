@@ -38,7 +38,7 @@ def serve(settings: Settings) -> None:
 
 
 def login(settings: Settings) -> None:
-    OAuthLogin(settings, Web(settings)).sign_in(anew=True)
+    OAuthLogin(settings, Web(settings)).sign_in()
     print(f"Signed in to {settings.platform_url}.")
 
 

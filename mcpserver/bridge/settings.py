@@ -37,9 +37,12 @@ class Settings:
 def load_settings(environ: Mapping[str, str]) -> Settings:
     env = {name: value.strip() for name, value in environ.items() if value.strip()}
     config_dir = Path.home() / ".config" / "ironbrain"
-    config = _read_config(Path(env.get("IRONBRAIN_PLATFORM_CONFIG", config_dir / "platform.json")).expanduser())
+    config_path = Path(env.get("IRONBRAIN_PLATFORM_CONFIG", config_dir / "platform.json")).expanduser()
+    config = _read_config(config_path)
     platform_url = _platform_url(env.get("IRONBRAIN_API_BASE_URL", DEFAULT_API_URL))
     client_id = env.get("IRONBRAIN_OAUTH_CLIENT_ID", config.get("oauthClientId", ""))
+    if config.get("refreshToken") and not client_id:
+        raise SettingsError(f"{config_path} has a refreshToken, but not the oauthClientId that it was issued to.")
     token = _personal_token(env.get("IRONBRAIN_ACCESS_TOKEN", ""))
     return Settings(
         platform_url=platform_url,
@@ -88,7 +91,8 @@ def _platform_url(api_url: str) -> str:
         raise SettingsError(f"IRONBRAIN_API_BASE_URL must look like {DEFAULT_API_URL}, not {api_url!r}.")
     if not is_confidential(api_url):
         raise SettingsError("IRONBRAIN_API_BASE_URL must use https, or your token would cross the network unencrypted.")
-    return api_url.rstrip("/").removesuffix("/mcp").removesuffix("/api") if urlsplit(api_url).path else api_url
+    parts = urlsplit(api_url.lower())
+    return f"{parts.scheme}://{parts.netloc}".removesuffix(":443" if parts.scheme == "https" else ":80")
 
 
 def _redirect_uri(uri: str) -> str:

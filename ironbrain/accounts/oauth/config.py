@@ -18,6 +18,7 @@ def oauth2_settings(public_url: str) -> dict[str, Any]:
         "OAUTH2_GRANT_TYPES_SUPPORTED": GRANT_TYPES,
         "OAUTH2_RESPONSE_TYPES_SUPPORTED": ["code"],
         "OAUTH2_TOKEN_ENDPOINT_AUTH_METHODS_SUPPORTED": AUTH_METHODS,
+        "CLIENT_SECRET_HASHER": "random_secret",
         "DCR_ENABLED": True,
         "CIMD_ENABLED": True,
         "CIMD_METADATA_FETCHER": "ironbrain.accounts.oauth.documents.Fetcher",

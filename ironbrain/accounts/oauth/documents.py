@@ -12,6 +12,8 @@ from oauthlib.common import Request
 
 from ironbrain.accounts.oauth import redirects
 from ironbrain.accounts.oauth.clients import MAX_METADATA_BYTES, ClientMetadata
+from ironbrain.catalog.errors import Refusal
+from ironbrain.network.failures import named_failures
 from ironbrain.network.http import http_client
 
 logger = logging.getLogger(__name__)
@@ -31,7 +33,7 @@ class Fetcher:
         try:
             document = _download(client_id)
             metadata = ClientMetadata.model_validate({"token_endpoint_auth_method": "none", **document})
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        except (Refusal, httpx2.InvalidURL, ValueError) as error:
             logger.warning("The client metadata at %r cannot be used: %s", client_id, error)
             raise CIMDError(str(error)) from error
         schemes = oauth2_settings.ALLOWED_REDIRECT_URI_SCHEMES
@@ -44,8 +46,11 @@ def _download(url: str) -> dict[str, Any]:
     path = urlsplit(url).path
     if not (redirects.is_acceptable(url) and path) or {".", ".."} & set(path.split("/")):
         raise ValueError("A client id needs a path, and no user name, fragment or dot segment.")
-    with http_client(timeout=5, max_bytes=MAX_METADATA_BYTES, headers={"Accept": "application/json"}) as client:
-        document = client.get(url).raise_for_status().json()
+    with named_failures(urlsplit(url).netloc), http_client(timeout=5, max_bytes=MAX_METADATA_BYTES) as client:
+        response = client.get(url, headers={"Accept": "application/json"})
+    if response.status_code != 200:
+        raise ValueError(f"It answered HTTP {response.status_code}.")
+    document = response.json()
     if not isinstance(document, dict):
         raise ValueError("It is not a JSON object.")
     return document

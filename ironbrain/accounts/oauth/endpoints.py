@@ -104,6 +104,7 @@ def _by_toolkit(view: Any, request: HttpRequest) -> HttpResponse:
         return _error("invalid_request", "Parameters belong in the body, and hold no null character.")
     with transaction.atomic():
         response: HttpResponse = view.as_view()(request)
+    response["Content-Type"] = "application/json"  # The toolkit labels some of its errors as HTML.
     return response
 
 

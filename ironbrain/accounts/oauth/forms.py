@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Audience, Permission
-from ironbrain.accounts.scopes import ADMIN, CONFIRM, SCOPES, expand
+from ironbrain.accounts.scopes import ADMIN, DEFAULT_SCOPES, SCOPES, expand
 from ironbrain.accounts.tokens import DEFAULT_LIFETIME
 
 LEVELS = {
@@ -22,8 +22,8 @@ LEVELS = {
 
 
 def presets(offered: Collection[str]) -> dict[str, list[str]]:
-    """The scopes behind each level that makes a difference. No preset lets an agent confirm or administer."""
-    everything = expand(offered) & SCOPES.keys() - {ADMIN, CONFIRM}
+    """The scopes behind each level that makes a difference. What goes beyond the default is chosen one by one."""
+    everything = expand(offered) & expand(DEFAULT_SCOPES)
     read = {scope for scope in everything if ":" not in scope}
     levels = {"read": read, "draft": read | everything & {"mail:draft"}, "propose": everything}
     distinct: dict[str, list[str]] = {}

@@ -48,7 +48,7 @@ def agent(request: HttpRequest, caller: Caller, agent_id: UUID) -> HttpResponse:
         "scopes": [SCOPES[scope] for scope in agent.scopes],
         "accounts": reachable_accounts(agent.membership).filter(id__in=agent.account_ids or []),  # type: ignore[arg-type]
         "destination": latest and redirects.destination(latest.redirect_uri),
-        "calls": agent.events.filter(type="call").order_by("-id")[:RECENT_CALLS],
+        "calls": agent.events.order_by("-id")[:RECENT_CALLS],
     }
     return render(request, "oauth/agent.html", context)
 

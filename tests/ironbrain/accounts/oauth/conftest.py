@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def signed_in(owner):
+    return owner.browser()
