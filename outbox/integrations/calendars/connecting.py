@@ -15,6 +15,7 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
 from ironbrain.network import records
 from outbox import invisible
+from outbox.integrations.mail.models import MailAccount
 
 from .dav.discovery import Found, FoundCalendar, discover
 from .dav.server import Server, noting_failed_login
@@ -39,6 +40,8 @@ def connect_caldav(caller: Caller, *, url: str, username: str, password: str) ->
 
 def connect_google(caller: Caller, grant: Grant) -> CalendarAccount:
     """Signing in again repairs the account that is there."""
+    if grant.provider != "google":
+        raise invalid(_("Only Google's calendars connect by signing in."))
     account = grant.calendar_accounts.filter(organization=caller.organization).first()
     if account:
         repair(caller, account, secret="")
@@ -98,7 +101,7 @@ def subscribe(caller: Caller, *, url: str, name: str = "") -> CalendarAccount:
     subscription = Subscription(account)
     listing = subscription.since({})
     account.name = _label(name or subscription.title) or subscription.url.host
-    account.addresses = [caller.person.email]
+    account.addresses = _own_addresses(account, [])
     with transaction.atomic():
         account.save()
         calendar = account.calendars.create(name=account.name)
@@ -179,9 +182,7 @@ def _label(text: str) -> str:
 
 
 def _store(account: CalendarAccount, found: Found) -> None:
-    login = account.username.lower()
-    addresses = sorted(found.addresses, key=lambda address: address != login) + [login] * ("@" in login)
-    account.addresses = list(dict.fromkeys([*addresses, account.owner.email]))
+    account.addresses = _own_addresses(account, found.addresses)
     account.sends_invitations = found.sends_invitations
     account.save(update_fields=["addresses", "sends_invitations"])
     # A hidden calendar stays, so that it is still hidden if the server lists it again.
@@ -190,6 +191,15 @@ def _store(account: CalendarAccount, found: Found) -> None:
     candidates = [calendar for calendar in calendars if calendar.writable and calendar.is_shown]
     if candidates and not _defaults_beside(account).exists():
         account.calendars.filter(id=candidates[0].id).update(is_default=True)
+
+
+def _own_addresses(account: CalendarAccount, by_server: list[str]) -> list[str]:
+    """The server invites only in the name of one that it knows, so those come first."""
+    login = account.username.lower()
+    mailboxes = MailAccount.objects.filter(owner=account.owner_id, organization=account.organization_id)
+    aliases = [identity.address.lower() for mailbox in mailboxes for identity in mailbox.senders()]
+    known = sorted(by_server, key=lambda address: address != login) + [login] * ("@" in login)
+    return list(dict.fromkeys([*known, account.owner.email, *aliases]))
 
 
 def _preference(calendar: FoundCalendar) -> tuple[bool, bool, str]:

@@ -10,16 +10,16 @@ Span = tuple[datetime, datetime]
 
 @dataclass(frozen=True)
 class WorkingHours:
-    """Times on the clock since midnight. An end before the start is on the next day."""
+    """Times on the clock since midnight."""
 
     start: timedelta
     end: timedelta
     weekends: bool
 
     def within(self, window: Window) -> Iterator[Span]:
-        day = wall(wall(window.start, window.zone).date()) - DAY
+        day = wall(wall(window.start, window.zone).date())
         while (opening := instant(day + self.start, window.zone)) < window.end:
-            closing = instant(day + self.end + DAY * (self.end <= self.start), window.zone)
+            closing = instant(day + self.end, window.zone)
             if closing > window.start and (self.weekends or day.weekday() < 5):
                 yield max(opening, window.start), min(closing, window.end)
             day += DAY

@@ -22,7 +22,7 @@ class CalendarAccount(ConnectedAccount):
     addresses = models.JSONField(default=list, help_text="The owner's, as meetings name them. The first invites.")
     sends_invitations = models.BooleanField(default=False, help_text="The server says that it schedules (RFC 6638).")
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         self.kind, self.features = KIND, [] if self.is_subscription else ["caldav"]
         super().save(**options)
 
@@ -50,8 +50,9 @@ class Calendar(Record):
     def __str__(self) -> str:
         return self.name
 
-    def entry_id(self, name: str) -> UUID:
-        return uuid5(self.id, name)
+
+def entry_id(calendar_id: UUID, name: str) -> UUID:
+    return uuid5(calendar_id, name)
 
 
 class Entry(models.Model):

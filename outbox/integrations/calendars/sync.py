@@ -20,7 +20,7 @@ from .dav.server import Server, noting_failed_login
 from .ical.blocks import Broken, parse
 from .ical.series import FOREVER, Series
 from .ical.values import DAY, instant, read_moment
-from .models import BEGINNING, Calendar, Entry
+from .models import BEGINNING, Calendar, Entry, entry_id
 from .subscriptions import Subscription
 
 Source = Collection | Subscription
@@ -90,7 +90,7 @@ def keep(calendar: Calendar, objects: Iterable[Stored]) -> None:
         if stored.etag or stored.text:
             present.append(_entry(calendar, stored))
         else:
-            gone.append(calendar.entry_id(stored.name))
+            gone.append(entry_id(calendar.id, stored.name))
     calendar.version = uuid4()
     with transaction.atomic():
         row = Calendar.objects.filter(id=calendar.id)
@@ -103,7 +103,9 @@ def keep(calendar: Calendar, objects: Iterable[Stored]) -> None:
 
 def _entry(calendar: Calendar, stored: Stored) -> Entry:
     text = stored.text.replace("\0", "")
-    entry = Entry(id=calendar.entry_id(stored.name), calendar=calendar, name=stored.name, etag=stored.etag, text=text)
+    entry = Entry(
+        id=entry_id(calendar.id, stored.name), calendar=calendar, name=stored.name, etag=stored.etag, text=text
+    )
     entry.not_before = entry.not_after = BEGINNING
     try:
         content = parse(text)

@@ -68,7 +68,7 @@ class Block:
         return found.value if found else ""
 
     def text(self, name: str) -> str:
-        return unescape_backslash(self.value(name)).strip()
+        return str(unescape_backslash(self.value(name))).strip()
 
     def named(self, name: str) -> list["Block"]:
         return [child for child in self.children if child.name == name]
@@ -101,7 +101,7 @@ class Block:
         return "".join(f"{line}\r\n" for line in self.unfolded())
 
     def folded(self) -> bytes:
-        return Contentlines(Contentline(line) for line in self.unfolded()).to_ical()
+        return bytes(Contentlines(Contentline(line) for line in self.unfolded()).to_ical())
 
 
 def decode(content: bytes, charset: str | None = None) -> str:

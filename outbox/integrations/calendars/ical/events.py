@@ -86,6 +86,10 @@ class Event:
         return like(self.start, wall(moment, zone_of(self.start)))
 
     @property
+    def participants(self) -> list[Participant]:
+        return [*self.attendees, *([self.organizer] if self.organizer else [])]
+
+    @property
     def sequence(self) -> int:
         return sequence_of(self.block)
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import chain, islice
+from typing import cast
 
 from dateutil.relativedelta import relativedelta
-from dateutil.rrule import rrulestr
+from dateutil.rrule import rrule, rrulestr
 
 from .blocks import Broken
 from .values import DAY, Moment, day_meant, is_day, read_moment, wall, zone_of
@@ -110,6 +111,11 @@ class Rule:
             raise Broken(TOO_OFTEN)
         return cls(wall(start), parts["FREQ"], interval, pattern, count if count > 0 else None, until)
 
+    @property
+    def last_day(self) -> date | None:
+        """The last on which UNTIL lets an occurrence start."""
+        return self.until and self.until.date() - DAY * (self.until.time() < self.start.time())
+
     def between(self, first: datetime, last: datetime) -> Iterator[datetime]:
         """The starts from `first` to `last`, both included. The start of the series counts as one (RFC 5545 3.3.10)."""
         last = min(last, self.until or last)
@@ -122,8 +128,9 @@ class Rule:
         interval = _Interval(min(self.interval, span))
         interval.periods = span // int(interval) + 1
         try:
+            rule = cast(rrule, rrulestr(self.pattern, dtstart=origin)).replace(interval=interval)
             with suppress(_PastTheEnd):
-                for steps, start in enumerate(rrulestr(self.pattern, dtstart=origin).replace(interval=interval)):
+                for steps, start in enumerate(rule):
                     if start > last:
                         return
                     if steps > MAX_STEPS:

@@ -63,12 +63,11 @@ class Series:
         self.main = master or events[0]
         self.uid = self.main.block.text("UID")
         self.overrides = {key_of(self.slot_of(event)): event for event in events if event.recurrence_id}
-        self.rules, self._added, self._excluded, self._excluded_days = [], {}, set(), set()
-        if master:
-            self.rules = _rules(master, "RRULE")
-            self._added = {master.in_own_terms(start): end for start, end in master.dates("RDATE")}
-            self._excluded = {key_of(master.in_own_terms(start)) for start, _ in master.dates("EXDATE")}
-            self._excluded_days = {start for start, _ in master.dates("EXDATE") if is_day(start)}
+        added, excluded = (master.dates(name) if master else [] for name in ("RDATE", "EXDATE"))
+        self._added = {self.main.in_own_terms(start): end for start, end in added}
+        self.excluded = {key_of(self.main.in_own_terms(start)) for start, _ in excluded}
+        self._excluded_days = {start for start, _ in excluded if is_day(start)}
+        self.rules = _rules(master, "RRULE") if master else []
         self._exclusion_rules = _rules(master, "EXRULE") if master else []
         self.recurring = bool(self.rules or self._added or self.overrides)
 
@@ -79,6 +78,15 @@ class Series:
     @property
     def events(self) -> list[Event]:
         return [*([self.master] if self.master else []), *self.overrides.values()]
+
+    @property
+    def addresses(self) -> set[str]:
+        return {person.address for event in self.events for person in event.participants}
+
+    def exceptions_in_effect(self) -> int:
+        """How many exclusions and changed occurrences name a slot that the series has."""
+        slots = [self.main.in_own_terms(start) for start, _ in self.main.dates("EXDATE")]
+        return sum(map(self.has_slot, {*slots, *map(self.slot_of, self.overrides.values())}))
 
     def slot_of(self, override: Event) -> Moment:
         slot = override.recurrence_id or override.start
@@ -115,11 +123,11 @@ class Series:
 
     def _around(self, start: datetime, end: datetime) -> Iterator[Occurrence]:
         for key, override in self.overrides.items():
-            if key not in self._excluded:
+            if key not in self.excluded:
                 yield Occurrence(override, override.start, override.end, self.slot_of(override))
         if not self.master:
             return
-        reach, seen = min(self._reach(), 36500 * DAY), self._excluded | self.overrides.keys()
+        reach, seen = min(self._reach(), 36500 * DAY), self.excluded | self.overrides.keys()
         later = sorted((event for event in self.overrides.values() if event.changes_later_ones), key=self._slot_time)
         for slot in self._slots(wall(start) - reach, wall(end) + reach):
             if (key := key_of(slot)) not in seen and wall(slot).date() not in self._excluded_days:

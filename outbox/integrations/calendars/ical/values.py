@@ -32,9 +32,10 @@ def read_moment(value: str, zone: tzinfo | None = None) -> Moment:
 
 def read_duration(value: str) -> timedelta:
     try:
-        return vDuration.from_ical(value.strip().upper())
+        length: timedelta = vDuration.from_ical(value.strip().upper())
     except (ValueError, OverflowError):
         raise Broken(f"“{value[:40]}” is not a duration") from None
+    return length
 
 
 def spell(moment: Moment) -> str:

@@ -86,7 +86,7 @@ class Writer:
     def _follow(self, series: Series, override: Event, changes: Changes) -> None:
         main, slot, times = series.main, series.slot_of(override), None
         if changes.times:
-            new_slot = _moved(slot, main.start, changes.times[0])
+            new_slot = moved(slot, main.start, changes.times[0])
             override.block.put("RECURRENCE-ID", moment_property(new_slot))
             if not elapsed(override.start, slot) and not elapsed(override.end, main.end_from(slot)):
                 times = new_slot, after(new_slot, elapsed(*changes.times))
@@ -182,7 +182,7 @@ def _alarm(minutes: int) -> Block:
     return alarm
 
 
-def _moved(slot: Moment, old_start: Moment, new_start: Moment) -> Moment:
+def moved(slot: Moment, old_start: Moment, new_start: Moment) -> Moment:
     return like(new_start, wall(slot) + (wall(new_start) - wall(old_start)))
 
 
@@ -192,9 +192,9 @@ def _move_dates(master: Event, new_start: Moment) -> None:
         dates = master.dates(name)
         master.block.drop(name)
         for start, end in dates:
-            moved = _moved(master.in_own_terms(start), master.start, new_start)
-            found = moment_property(moved)
-            if end and not is_day(moved):
+            new = moved(master.in_own_terms(start), master.start, new_start)
+            found = moment_property(new)
+            if end and not is_day(new):
                 found.params["VALUE"] = "PERIOD"
                 found = Property(found.params, f"{found.value}/{vDuration(elapsed(start, end)).to_ical().decode()}")
             master.block.add(name, found)

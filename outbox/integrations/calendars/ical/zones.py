@@ -44,7 +44,9 @@ class DefinedZone(tzinfo):
         self._on_the_wall = [[when + pick(old, new) for when, old, new in changes] for pick in (max, min)]
 
     def utcoffset(self, moment: datetime | None) -> timedelta | None:
-        return moment and self._offsets[bisect_right(self._on_the_wall[moment.fold], moment.replace(tzinfo=None))]
+        if moment is None:
+            return None
+        return self._offsets[bisect_right(self._on_the_wall[moment.fold], moment.replace(tzinfo=None))]
 
     def fromutc(self, moment: datetime) -> datetime:
         offset = self._offsets[bisect_right(self._in_utc, moment.replace(tzinfo=None))]

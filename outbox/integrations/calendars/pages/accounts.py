@@ -11,7 +11,11 @@ from django.views.decorators.http import require_POST
 from ironbrain.accounts.access import Caller, access_own_account
 from ironbrain.accounts.decorators import member_page, refusal_shown
 from ironbrain.accounts.models import Permission
+from ironbrain.accounts.providers import flow
+from ironbrain.accounts.providers.clients import PROVIDERS
+from ironbrain.accounts.providers.models import discard_unused_grants
 from ironbrain.accounts.providers.presets import PRESETS
+from ironbrain.catalog.errors import Refusal
 
 from .. import connecting
 from ..models import CalendarAccount
@@ -71,7 +75,25 @@ def connect(request: HttpRequest, caller: Caller, subscription: bool = False) ->
     if form.is_valid():
         with refusal_shown(form):
             return _connected(request, form.connect(caller))
-    return render(request, "calendars/connect.html", {"form": form, "subscription": subscription})
+    context = {"form": form, "subscription": subscription, "google": PROVIDERS["google"].is_configured}
+    return render(request, "calendars/connect.html", context)
+
+
+@member_page
+def sign_in_with_google(request: HttpRequest, caller: Caller) -> HttpResponse:
+    caller.require(Permission.CONNECT)
+    address = request.GET.get("address", "")
+    return flow.begin(request, "google", purpose="calendar", then="calendar-signed-in", address=address)
+
+
+@member_page
+def signed_in(request: HttpRequest, caller: Caller) -> HttpResponse:
+    try:
+        return _connected(request, connecting.connect_google(caller, flow.finished_grant(request)))
+    except Refusal as refusal:
+        discard_unused_grants(caller.person.id)
+        messages.error(request, str(refusal))
+    return redirect("calendar-connect")
 
 
 def _connected(request: HttpRequest, account: CalendarAccount) -> HttpResponse:

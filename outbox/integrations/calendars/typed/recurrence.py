@@ -87,12 +87,15 @@ def _from_words(text: str) -> dict[str, str]:
 
 
 def _until(text: str, start: Moment) -> str:
+    try:
+        return spell_until(read_moment(text, zone_of(start)), start)
+    except Broken:
+        return spell_until(read_day(text, zone_of(start) or UTC, "recurrence"), start)
+
+
+def spell_until(until: Moment, start: Moment) -> str:
     """RFC 5545 3.3.10: UNTIL is a date for an all-day series, and in UTC for one with a zone. A day is included."""
     zone = zone_of(start)
-    try:
-        until = read_moment(text, zone)
-    except Broken:
-        until = read_day(text, zone or UTC, "recurrence")
     if is_day(start):
         return spell(wall(until).date())
     until = datetime.combine(until, time(23, 59, 59)) if is_day(until) else until
@@ -118,6 +121,5 @@ def describe(text: str, start: Moment) -> str:
         ordinal = "".join(f"the {word} " for word, number in ORDINALS.items() if number in ordinals)
         words += f" on {ordinal}" + ", ".join(WEEKDAYS[WEEKDAY_CODES.index(day[2])].title() for day in days if day)
     if rule.until:
-        last = rule.until - (rule.start - wall(rule.start.date()))
-        return f"{words} until {last:%Y-%m-%d}"
+        return f"{words} until {rule.last_day}"
     return f"{words}, {rule.count} times" if rule.count else words

@@ -21,8 +21,8 @@ def read_reminders(texts: Iterable[str]) -> list[int]:
 def _minutes(text: str) -> int:
     words = " ".join(text[:60].casefold().replace(",", ".").split()).removesuffix(" before").removeprefix("-")
     words = re.sub(r"^an? ", "1 ", words).replace("at the start", "0")
-    if re.fullmatch(r"p(\d+[wd])?(t.+)?", words):
-        words = re.sub(r"^p|t|(?<!\d)0s$", "", words)
+    if re.fullmatch(r"p(?=.)(\d+[wd])?(t.+)?", words):
+        words = re.sub(r"^p|t|(?<!\d)0s$", "", words) or "0"
     if not words or AMOUNT.sub("", words):
         raise invalid(
             f"reminders: “{text[:60]}” is not a time before the start.", "Write it like 15m, 2 hours or 1 day."

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from django.utils.timezone import now
 
 from ..ical.values import DAY, Moment
-from ..ical.zones import known_zone, zone_names
+from ..ical.zones import zone_names
 from . import invalid
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
@@ -42,13 +42,13 @@ def read_zone(text: str) -> ZoneInfo:
         # The Etc zones count the other way round.
         name = f"etc/gmt{-int(offset['sign'] + offset['hours']):+}" if offset["sign"] else "utc"
     cities = {zone for key, zone in zone_names().items() if key.endswith("/" + name.replace(" ", "_"))}
-    zone = known_zone(name) or known_zone(name.replace(" ", "_")) or (ZoneInfo(*cities) if len(cities) == 1 else None)
+    key = zone_names().get(name) or zone_names().get(name.replace(" ", "_")) or (len(cities) == 1 and cities.pop())
     # IANA's EST and MST never change their clocks, unlike most of the places that people mean by them.
-    if zone is None or zone.key in ("EST", "MST"):
+    if not key or key in ("EST", "MST"):
         raise invalid(
             f"The time zone “{text[:60]}” is unknown.", "Use a name such as Europe/Berlin or America/New_York."
         )
-    return zone
+    return ZoneInfo(key)
 
 
 def read_day(text: str, zone: tzinfo, field: str) -> date:
@@ -131,7 +131,9 @@ def _clock(match: re.Match[str], field: str) -> timedelta:
 def _offset(match: re.Match[str], field: str) -> tzinfo:
     offset = timedelta(hours=int(match["hours"] or 0), minutes=int(match["minutes"] or 0))
     offset = -offset if match["sign"] == "-" else offset
-    # "09:00-10:00" reads as an offset, but "9-10" and "14:00-15:00" can only be a span.
-    if not timedelta(hours=-12) <= offset <= timedelta(hours=14) or (match["sign"] and not match["minute"]):
+    # Outside ISO 8601's own form, "09:00-10:00" is more likely a span than Hawaii's time.
+    is_iso = match["second"] or match.string[match.end("day")] == "t"
+    is_span = match["offset"].strip().startswith("-") and not is_iso and -offset > timedelta(hours=int(match["hour"]))
+    if is_span or not timedelta(hours=-12) <= offset <= timedelta(hours=14):
         raise invalid(f"{field}: “{match['offset']}” is not an offset from UTC.", "Give start and end separately.")
     return timezone(offset)

@@ -1,0 +1,1 @@
+"""The changes that agents can propose."""

@@ -1,0 +1,76 @@
+"""An appointment in words, for reviewers."""
+
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from ..ical.values import DAY, Moment, is_day, wall
+from .content import Change, Details, read_iso
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    old: str
+    new: str
+    is_changed: bool
+
+
+def day_in_words(moment: Moment) -> str:
+    return date_format(wall(moment).date(), "D j M Y")
+
+
+def span_in_words(start: Moment, end: Moment) -> str:
+    if is_day(start):
+        days = dict.fromkeys(map(day_in_words, (start, end - DAY)))
+        return _("%(days)s, all day") % {"days": " – ".join(days)}
+    if wall(start).date() == wall(end).date():
+        return f"{day_in_words(start)}, {start:%H:%M}–{end:%H:%M}"
+    return f"{day_in_words(start)}, {start:%H:%M} – {day_in_words(end)}, {end:%H:%M}"
+
+
+def when(details: Details, zone: tzinfo) -> str:
+    """In the reader's zone, and also in the appointment's own where the clock there shows another time."""
+    here, there = (span_in_words(*times) for times in (details.times(zone), details.times()))
+    if here == there or details.time_zone == str(UTC):
+        return here
+    return f"{here} ({zone})\n{there} ({details.time_zone})"
+
+
+def summary(change: Change) -> str:
+    shown = change.shown
+    parts = [span_in_words(*shown.times(ZoneInfo(change.zone))), change.calendar_name]
+    if shown.series_start:
+        parts.append(_("whole series"))
+    if count := len(change.told):
+        parts.append(ngettext("%(count)d person is told", "%(count)d people are told", count) % {"count": count})
+    return " · ".join(parts)
+
+
+def rows(old: Details | None, new: Details | None) -> list[Row]:
+    before, after = _facts(old or new), _facts(new or old)
+    found = [Row(label, before[label], after[label], before[label] != after[label]) for label in after]
+    if old and new and old.time_zone != new.time_zone and not (old.all_day or new.all_day):
+        found.append(Row(_("Time zone"), old.time_zone, new.time_zone, is_changed=True))
+    return [row for row in found if row.old or row.new]
+
+
+def _facts(details: Details | None) -> dict[str, str]:
+    if details is None:
+        return {}
+    is_later = details.series_start and details.series_start != details.start
+    return {
+        _("Title"): details.summary,
+        _("When"): when(details, timezone.get_current_timezone()),
+        _("Repeats"): details.recurrence,
+        _("Series begins"): day_in_words(read_iso(details.series_start)) if is_later else "",
+        _("Location"): details.location,
+        _("Attendees"): "\n".join(details.attendees),
+        _("Reminders"): ", ".join(details.reminders),
+        _("Description"): details.description,
+    }

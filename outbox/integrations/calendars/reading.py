@@ -1,0 +1,239 @@
+"""The read operations."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta, tzinfo
+from typing import Any, TypeVar
+
+from django.utils import timezone
+from pydantic import Field
+from pydantic_core import to_json
+
+from ironbrain.accounts.access import Caller
+from ironbrain.accounts.models import ConnectedAccount
+from ironbrain.catalog.cursors import cut_page, read_cursor
+from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.registry import operation
+from ironbrain.catalog.schemas import MAX_PAGE_SIZE, MAX_RESULT_CHARS, Paged, ReadArguments, Result
+from outbox import invisible
+from outbox.access import pending_action_ids
+from outbox.integrations.mail.index.content.words import fold
+
+from . import access, results
+from .access import Reference, calendars_of
+from .agenda import Agenda, Appointment, Failure, read_agenda, reason_of
+from .connecting import rediscover
+from .freetime import Span, WorkingHours, free_spans
+from .ical.blocks import Broken
+from .ical.series import Series, Window
+from .ical.zones import zone_name
+from .models import KIND, Calendar, CalendarAccount
+from .sync import refresh_all
+from .typed import invalid, reminders
+from .typed.spans import Range, read_window
+from .typed.times import read_clock, read_zone, tidy
+
+READ: dict[str, Any] = {"scope": KIND, "account_kind": KIND}
+DESCRIPTION_PART, MOST_ATTENDEES = 10_000, 100
+SourceT = TypeVar("SourceT")
+
+
+class Long(ReadArguments, Paged):
+    limit: int = Field(100, ge=1, le=MAX_PAGE_SIZE)
+
+
+class InZone(ReadArguments):
+    time_zone: str | None = None
+
+    def zone(self, caller: Caller) -> tzinfo:
+        return read_zone(self.time_zone) if self.time_zone else caller.person.zone
+
+
+class Between(InZone, Long):
+    start: str | None = None
+    end: str | None = Field(None, description="Exclusive")
+
+
+class AgendaArguments(Between):
+    date: str | None = Field(None, description="today (default), tomorrow or YYYY-MM-DD")
+    range: Range | None = Field(None, description="The one that holds date; weeks start on Monday")
+    query: str = Field("", max_length=500)
+
+    def window(self, caller: Caller) -> Window:
+        return read_window(self.zone(caller), day=self.date, length=self.range, start=self.start, end=self.end)
+
+
+class ListArguments(AgendaArguments):
+    calendar_id: str | None = None
+
+
+class GetArguments(InZone):
+    appointment_id: str
+    offset: int = Field(0, ge=0)
+
+
+class FreeTimeArguments(Between):
+    duration_minutes: int = Field(ge=1, le=527_040)
+    day_start: str = "09:00"
+    day_end: str = "17:00"
+    weekdays_only: bool = False
+
+    def window(self, caller: Caller) -> Window:
+        zone, length = self.zone(caller), None if self.end else "week"
+        window = read_window(zone, day=None, length=length, start=self.start or "today", end=self.end)  # type: ignore[arg-type]
+        if tidy(self.start or "today") != "today":
+            return window
+        now = timezone.now().replace(second=0, microsecond=0)
+        return Window(min(now + timedelta(minutes=15 - now.minute % 15), window.end), window.end, zone)
+
+    def hours(self) -> WorkingHours:
+        start, end = read_clock(self.day_start, "dayStart"), read_clock(self.day_end, "dayEnd")
+        if (end or timedelta(days=1)) <= start:
+            raise invalid("dayEnd is not after dayStart.", "Use the 24-hour clock, as in 09:00 and 17:00.")
+        return WorkingHours(start, end or timedelta(days=1), weekends=not self.weekdays_only)
+
+
+def _accounts_to_list(caller: Caller, arguments: AgendaArguments | FreeTimeArguments) -> Sequence[ConnectedAccount]:
+    # A mistake in the arguments is named before anyone is asked to approve the read.
+    arguments.window(caller)
+    if isinstance(arguments, ListArguments) and arguments.calendar_id:
+        fitting = access.named(calendars_of(caller), arguments.calendar_id)
+        return list({calendar.account_id: calendar.account for calendar in fitting}.values()) or caller.accounts_of(
+            KIND
+        )
+    return caller.accounts_of(KIND)
+
+
+def _account_to_get(caller: Caller, arguments: GetArguments) -> Sequence[ConnectedAccount]:
+    return [access.access_entry(caller, Reference.read(arguments.appointment_id)).calendar.account]
+
+
+@operation("GET calendars", **READ)
+def list_calendars(caller: Caller, arguments: Long) -> results.Calendars:
+    """The user's calendars."""
+    stale = None
+    for account in CalendarAccount.objects.filter(id__in=[account.id for account in caller.accounts_of(KIND)]):
+        try:
+            rediscover(account)
+        except Refusal:
+            stale = True
+    calendars = sorted(calendars_of(caller), key=lambda calendar: (calendar.name.casefold(), str(calendar.id)))
+    default = access.default_among(caller, calendars)
+
+    def item(each: Calendar) -> results.CalendarItem:
+        facts = {"id": each.id, "account_id": each.account_id, "name": each.name, "writable": each.writable}
+        return results.CalendarItem(**facts, default=each == default)
+
+    return results.Calendars(
+        **_page(calendars, arguments, item, lambda c: (c.name.casefold(), str(c.id)), {"stale": stale})
+    )
+
+
+@operation("GET calendars/appointments", reads=_accounts_to_list, **READ)
+def list_appointments(caller: Caller, arguments: ListArguments) -> results.Appointments:
+    """Appointments in one calendar, by date and range, or from start to end."""
+    return _listing(caller, [access.access_calendar(calendars_of(caller), arguments.calendar_id)], arguments)
+
+
+@operation("GET calendars/agenda", reads=_accounts_to_list, **READ)
+def get_agenda(caller: Caller, arguments: AgendaArguments) -> results.Appointments:
+    """Appointments in all calendars, merged. Names any calendar that failed."""
+    return _listing(caller, calendars_of(caller), arguments)
+
+
+@operation("GET calendars/appointments/{appointmentId}", reads=_account_to_get, **READ)
+def get_appointment(caller: Caller, arguments: GetArguments) -> results.AppointmentDetails:
+    """One appointment, with description, attendees and reminders."""
+    reference, zone = Reference.read(arguments.appointment_id), arguments.zone(caller)
+    calendar = access.access_entry(caller, reference).calendar
+    refusal = refresh_all([calendar]).get(calendar.id)
+    if refusal and not Failure(calendar, refusal).is_stale:
+        raise refusal
+    text = access.access_entry(caller, reference).text
+    try:
+        series = Series.read(text)
+        occurrence = reference.within(series)
+    except Broken as error:
+        raise Refusal("unreadable", reason_of(error, text)) from None
+    event, end = occurrence.event, arguments.offset + DESCRIPTION_PART
+    fields = results.appointment_fields(calendar, str(reference), occurrence, zone, pending_action_ids(caller))
+    return results.AppointmentDetails(
+        **fields | {"recurring": series.recurring},
+        description=invisible.strip(event.description[arguments.offset : end]),
+        next_offset=end if end < len(event.description) else None,
+        organizer=event.organizer and results.Person.of(event.organizer, invited=False),
+        attendees=[results.Person.of(attendee) for attendee in event.attendees[:MOST_ATTENDEES]],
+        attendee_count=len(event.attendees),
+        status=event.status[:20] or None,
+        time_zone=zone_name(event.start)[:100] or None,
+        recurrence=results.shortened(series.main.block.value("RRULE")) or None,
+        reminders=[reminders.describe(minutes) for minutes in event.reminders[: reminders.MAX_REMINDERS]],
+        stale=True if refusal else None,
+    )
+
+
+@operation("GET calendars/free-time", reads=_accounts_to_list, **READ)
+def find_free_time(caller: Caller, arguments: FreeTimeArguments) -> results.FreeTime:
+    """Gaps of at least durationMinutes across all calendars; by default in the next 7 days."""
+    window, hours = arguments.window(caller), arguments.hours()
+    agenda = _agenda([calendar for calendar in calendars_of(caller) if calendar.blocks_time], window)
+    busy = ((each.start, each.end) for each in agenda.appointments if each.blocks_time)
+    spans = free_spans(window, hours, busy, timedelta(minutes=arguments.duration_minutes))
+
+    def item(span: Span) -> results.FreeSpan:
+        start, end = (results.shown(moment, window.zone) for moment in span)
+        return results.FreeSpan(start=start, end=end, minutes=(span[1] - span[0]) // timedelta(minutes=1))
+
+    about = results.listing_fields(agenda, window) | {"total_count": len(spans)}
+    return results.FreeTime(**_page(spans, arguments, item, lambda span: (span[1].timestamp(),), about))
+
+
+def _agenda(calendars: Sequence[Calendar], window: Window) -> Agenda:
+    """An empty answer must never stand for "nothing could be read"."""
+    agenda = read_agenda(access.require_some(calendars), window)
+    lost = [failure for failure in agenda.failures if not failure.is_stale]
+    if lost and len(lost) == len(calendars):
+        names = ", ".join(failure.calendar.name[:80] for failure in lost[: access.MOST_CHOICES])
+        raise Refusal(lost[0].refusal.code, f"{names}: {lost[0].refusal.message}", lost[0].refusal.hint)
+    return agenda
+
+
+def _listing(caller: Caller, calendars: Sequence[Calendar], arguments: AgendaArguments) -> results.Appointments:
+    window, pending = arguments.window(caller), pending_action_ids(caller)
+    agenda = _agenda(calendars, window)
+    words = fold(arguments.query).split()
+    found = [each for each in agenda.appointments if not words or _mentions(each, words)]
+
+    def item(each: Appointment) -> results.AppointmentItem:
+        fields = results.appointment_fields(each.calendar, each.id, each.occurrence, window.zone, pending)
+        return results.AppointmentItem(**fields)
+
+    about = results.listing_fields(agenda, window) | {"total_count": len(found)}
+    return results.Appointments(**_page(found, arguments, item, lambda each: each.position, about))
+
+
+def _mentions(appointment: Appointment, words: list[str]) -> bool:
+    event = appointment.occurrence.event
+    people = (f"{person.name} {person.address}" for person in event.participants)
+    text = fold(" ".join((event.summary, event.location, event.description, *people)))
+    return all(word in text for word in words)
+
+
+def _page(
+    found: Sequence[SourceT],
+    arguments: Paged,
+    item: Callable[[SourceT], Result],
+    position: Callable[[SourceT], tuple[Any, ...]],
+    about: dict[str, Any],
+) -> dict[str, Any]:
+    """`about`, with as many items as fit beside it."""
+    listing = item.__qualname__
+    if arguments.cursor:
+        after = tuple(read_cursor(arguments.cursor, listing))
+        found = [each for each in found if position(each) > after]
+    items, limit = [item(each) for each in found[: arguments.limit + 1]], arguments.limit
+    while True:
+        page, cursor = cut_page(items, limit, listing, lambda index: position(found[index]))
+        fields = about | {"items": page, "next_cursor": cursor}
+        if limit == 1 or len(to_json(fields, exclude_none=True).decode()) < MAX_RESULT_CHARS - 500:
+            return fields
+        limit //= 2
