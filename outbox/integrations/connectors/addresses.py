@@ -1,0 +1,51 @@
+"""Which URLs a connector may have."""
+
+from ipaddress import ip_address
+
+import httpx2
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from ironbrain.catalog.errors import Refusal
+from ironbrain.network.endpoints import ascii_host
+
+LONGEST_URL = 2000
+
+
+def read_address(typed: str) -> str:
+    """The URL in its one spelling. It opens no connection: an agent's URL is not visited before it is approved."""
+    text = typed.strip().strip("<>\"'")
+    try:
+        url = httpx2.URL(text if "://" in text else f"https://{text}").copy_with(fragment=None)
+        url = url.copy_with(host=ascii_host(url.host))
+        if url.scheme not in ("http", "https") or (url.port or 0) > 65535 or len(text) > LONGEST_URL:
+            raise ValueError
+    except (httpx2.InvalidURL, ValueError):
+        raise Refusal(
+            "invalid_arguments",
+            _("This is not a web address such as https://mcp.example.org/mcp."),
+            _("Only the operator can set up a local program as a connector."),
+        ) from None
+    if url.userinfo:
+        raise Refusal("invalid_arguments", _("The address holds a user name. Enter the login as a token instead."))
+    if not (is_confidential(str(url)) or _is_operators_own(url.host)):
+        raise Refusal("invalid_arguments", _("This address has no encryption. Use one that starts with https://."))
+    return str(url)
+
+
+def host_of(url: str) -> str:
+    return httpx2.URL(url).netloc.decode()
+
+
+def is_confidential(url: str) -> bool:
+    """Whether a secret may be sent there: by TLS, or without leaving this machine."""
+    parsed = httpx2.URL(url)
+    return parsed.scheme == "https" or (parsed.scheme == "http" and parsed.host in ("localhost", "127.0.0.1", "::1"))
+
+
+def _is_operators_own(host: str) -> bool:
+    """Such as a container beside ours. The address guard still has its say."""
+    try:
+        return ip_address(host).is_private
+    except ValueError:
+        return host in (entry.lower() for entry in settings.PRIVATE_HOSTS)

@@ -1,0 +1,1 @@
+"""Ironbrain as an OAuth client of an MCP server."""
