@@ -11,9 +11,7 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 
 
-def every(
-    seconds: float, *, queue: str = "background"
-) -> Callable[[Callable[[], None]], Any]:
+def every(seconds: float, *, queue: str = "background") -> Callable[[Callable[[], None]], Any]:
     """Declares a periodic task. A run that is still queued when the next one is due is dropped."""
 
     def declare(function: Callable[[], None]) -> Any:

@@ -41,7 +41,10 @@ class Menu:
     def links(self, request: HttpRequest) -> list[Link]:
         entries = sorted(self.entries.values(), key=lambda entry: entry.order)
         urls = [(entry, reverse(entry.url_name)) for entry in entries if entry.visible(request)]
-        return [Link(entry, url, request.path.startswith((url, *entry.also_under)), entry.count(request)) for entry, url in urls]
+        return [
+            Link(entry, url, request.path.startswith((url, *entry.also_under)), entry.count(request))
+            for entry, url in urls
+        ]
 
 
 main = Menu()

@@ -10,6 +10,7 @@ from csp.constants import NONE, SELF
 from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
+from ironbrain.accounts.oauth.config import oauth2_settings
 from ironbrain.keys import load_key
 
 env = environ.Env()
@@ -131,9 +132,6 @@ INSTALLED_APPS = [
     "outbox.integrations.mail.index",
     "outbox.integrations.calendars",
     "outbox.integrations.connectors",
-    "outbox.integrations.webhooks",
-    "outbox.integrations.inboxes",
-    "outbox.integrations.iserv",
     "outbox.demo",
     "ironbrain.accounts.admin_site.AdminConfig",
     "django.contrib.auth",
@@ -146,13 +144,6 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "django_htmx",
-]
-INSTALLED_APPS = [
-    app
-    for app in INSTALLED_APPS
-    if not app.startswith(("ironbrain", "outbox"))
-    or app.endswith("Config")
-    or (PACKAGE_DIR.parent / app.replace(".", "/") / "apps.py").exists()
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -175,10 +166,7 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
 }
-if (PACKAGE_DIR / "accounts/oauth/config.py").exists():
-    from ironbrain.accounts.oauth.config import oauth2_settings
-
-    OAUTH2_PROVIDER = oauth2_settings(PUBLIC_URL)
+OAUTH2_PROVIDER = oauth2_settings(PUBLIC_URL)
 
 # People
 

@@ -5,7 +5,11 @@ from django.views.generic import RedirectView
 from ironbrain import navigation
 from outbox.pages import deciding, overview, review, rules
 
-navigation.main.add(navigation.Entry(_("Outbox"), "outbox", icon="outbox", order=10, count=overview.count, counter_url_name="outbox-counter"))
+navigation.main.add(
+    navigation.Entry(
+        _("Outbox"), "outbox", icon="outbox", order=10, count=overview.count, counter_url_name="outbox-counter"
+    )
+)
 navigation.settings.add(navigation.Entry(_("Rules"), "policy", order=20))
 
 urlpatterns = [

@@ -38,18 +38,14 @@ def create_agent(
     if ADMIN in granted:
         caller.require(Permission.MANAGE)
     if not 0 < len(name.strip()) <= 100:
-        raise Refusal(
-            "invalid_arguments", _("An agent needs a name of at most 100 characters.")
-        )
+        raise Refusal("invalid_arguments", _("An agent needs a name of at most 100 characters."))
     agent = Agent.objects.create(
         person=caller.person,
         organization=caller.organization,
         membership=caller.membership,
         name=name.strip(),
         scopes=granted,
-        account_ids=None
-        if account_ids is None
-        else [str(account_id) for account_id in account_ids],
+        account_ids=None if account_ids is None else [str(account_id) for account_id in account_ids],
         **fields,
     )
     record("agent.created", by=caller, subject=agent.id, scopes=granted)
@@ -83,7 +79,5 @@ def create_token(
 
 @transaction.atomic
 def revoke_agent(caller: Caller, agent: Agent) -> None:
-    if Agent.objects.filter(id=agent.id, revoked_at=None).update(
-        revoked_at=timezone.now()
-    ):
+    if Agent.objects.filter(id=agent.id, revoked_at=None).update(revoked_at=timezone.now()):
         record("agent.revoked", by=caller, subject=agent.id)

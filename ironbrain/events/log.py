@@ -13,9 +13,7 @@ NEXT_SEQUENCE = """
 """
 
 
-def record(
-    type: str, *, by: Caller | UUID, subject: UUID | None = None, **data: Any
-) -> None:
+def record(type: str, *, by: Caller | UUID, subject: UUID | None = None, **data: Any) -> None:
     """Logs an event in the current transaction. `by` is who did it or, for the system, an organization's id.
 
     Record last: other writers in the organization wait from here until the commit.
