@@ -20,6 +20,7 @@ SCOPES = {
     "connectors:manage": _("Propose adding, changing and removing connectors"),
     "iserv": _("Read IServ"),
     "iserv:write": _("Read IServ and propose changes"),
+    "iserv:all-tools": _("List each IServ read as a tool of its own"),
     CONFIRM: _("Confirm its own proposals, if the organization allows that"),
     ADMIN: _("Change the organization's settings, over REST only"),
 }

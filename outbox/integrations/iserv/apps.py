@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class IServConfig(AppConfig):
+    name = "outbox.integrations.iserv"
