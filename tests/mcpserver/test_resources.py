@@ -1,7 +1,7 @@
 """Resources, prompts and completion go through the gate and the filters that tools go through."""
 
 import json
-from uuid import uuid4
+from uuid import UUID
 
 import pytest
 
@@ -90,7 +90,7 @@ def test_a_denied_read_is_denied_as_a_resource(agent, email_id, owner):
 
 @pytest.mark.parametrize(("version", "code"), [(HANDSHAKE, -32002), (MODERN, -32602)])
 @pytest.mark.parametrize(
-    "uri", ["file:///etc/passwd", ACTION.format(actionId=uuid4()), ACTION.format(actionId="%00"), ACTION, ""]
+    "uri", ["file:///etc/passwd", ACTION.format(actionId=UUID(int=1)), ACTION.format(actionId="%00"), ACTION, ""]
 )
 def test_a_missing_resource_gets_the_code_of_its_era(owner, version, code, uri):
     error = ask(owner.agent(), version, "resources/read", uri=uri)["error"]
