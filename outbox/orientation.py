@@ -15,7 +15,9 @@ from ironbrain.catalog.registry import operation
 from ironbrain.catalog.schemas import Arguments, Result, Schema
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import Mode
-from outbox.policy import Policy
+from outbox.policy import Policy, Setting
+
+READY = "ready"
 
 
 class Named(Schema):
@@ -77,7 +79,10 @@ class Capabilities(Result):
 def whoami(caller: Caller, arguments: Arguments) -> Identity:
     """Start here: whom you act for, their time zone and the time, and what is ready."""
     person, organization = caller.person, caller.organization
-    writable = {action.kind for action in _availabilities(caller) if action.available and action.tool}
+    policy, tools = Policy(organization.id), offered_tools(caller)
+    offered = {tool.name for tool in tools}
+    kinds = (kind for kind in KINDS.values() if kind.tool_name in offered)
+    writable = {kind.name for kind in kinds if _standing(caller, policy, kind)[0] == READY}
     return Identity(
         authenticated=True,
         user=User(id=person.id, name=str(person), email=person.email, role=caller.membership.role),
@@ -86,7 +91,7 @@ def whoami(caller: Caller, arguments: Arguments) -> Identity:
         time_zone=person.time_zone,
         now=timezone.now().astimezone(person.zone).replace(microsecond=0),
         capabilities_summary=CapabilitiesSummary(
-            ready_tool_count=len(offered_tools(caller)),
+            ready_tool_count=len(tools),
             available_write_action_count=len(writable),
             can_enqueue_send_email="send_email" in writable,
             allow_mcp_confirm=organization.allow_mcp_confirm,
@@ -129,25 +134,30 @@ def _availabilities(caller: Caller) -> list[Availability]:
 
 
 def _availability(caller: Caller, policy: Policy, kind: ActionKind[Any, Any]) -> Availability:
-    accounts: list[ConnectedAccount] = []
-    try:
-        caller.require(kind.permission)
-        accounts = access_accounts(caller, kind.account_kind, feature=kind.feature) if kind.account_kind else []
-        reason = "auth_failed" if accounts and all(account.problem for account in accounts) else "ready"
-    except Refusal as refusal:
-        reason = refusal.code
-    # With accounts of several owners, this is the strictest mode among those that allow it at all.
-    allowing = [account for account in accounts if policy.for_account(kind, caller, account).mode != Mode.DENY]
-    setting = policy.strictest(kind, caller, allowing or accounts)
-    if not caller.has_scope(kind.scope):
-        reason = "forbidden"
-    elif setting.mode == Mode.DENY:
-        reason = "denied_by_policy"
+    reason, setting = _standing(caller, policy, kind)
     return Availability(
         kind=kind.name,
         tool=None if kind.is_read else kind.tool_name,
-        available=reason == "ready",
+        available=reason == READY,
         reason_code=reason,
         hitl_mode=setting.mode,
         confidence_threshold=setting.threshold,
     )
+
+
+def _standing(caller: Caller, policy: Policy, kind: ActionKind[Any, Any]) -> tuple[str, Setting]:
+    """READY or the code that a call would be refused with, and the mode."""
+    accounts: list[ConnectedAccount] = []
+    try:
+        caller.require(kind.permission)
+        accounts = access_accounts(caller, kind.account_kind, feature=kind.feature) if kind.account_kind else []
+        reason = "auth_failed" if accounts and all(account.problem for account in accounts) else READY
+    except Refusal as refusal:
+        reason = refusal.code
+    # With accounts of several owners, this is the strictest mode among those that allow it at all.
+    found = [policy.for_account(kind, caller, account) for account in accounts]
+    allowing = [setting for setting in found if setting.mode != Mode.DENY]
+    setting = max(allowing or found or [policy.setting(kind, caller.person.id)], key=lambda each: each.strictness)
+    if not caller.has_scope(kind.scope):
+        return "forbidden", setting
+    return "denied_by_policy" if setting.mode == Mode.DENY else reason, setting

@@ -1,8 +1,9 @@
 """The one authenticator for bearer tokens, shared by MCP and REST."""
 
 from datetime import timedelta
+from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import CharField, DateTimeField, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from oauth2_provider.models import RefreshToken
@@ -13,6 +14,7 @@ from ironbrain.accounts.oauth.resources import AUDIENCES, PATHS, client_origin, 
 from ironbrain.accounts.scopes import ADMIN, OAUTH_SCOPES
 from ironbrain.accounts.tokens import PREFIX, hash_token
 from ironbrain.catalog.errors import Refusal
+from ironbrain.prepared import Prepared
 
 LAST_USE_PRECISION = timedelta(minutes=1)
 
@@ -30,8 +32,10 @@ def authenticate(request: HttpRequest, audience: Audience) -> Caller:
             "A bearer token is needed.",
             "Send the header Authorization: Bearer TOKEN.",
         )
-    holds_token = Q(token_hash=hash_token(token)) if token.startswith(PREFIX) else _holds_access_token(token, audience)
-    agent = agents().filter(holds_token).first()
+    if token.startswith(PREFIX):
+        agent = _by_personal_token.first(digest=hash_token(token))
+    else:
+        agent = _by_access_token.first(digest=hash_token(token), resource=resource_url(audience), now=timezone.now())
     if agent is None:
         raise Refusal(
             "unauthenticated",
@@ -53,12 +57,14 @@ def challenge(request: HttpRequest, audience: Audience) -> str:
     return f'Bearer resource_metadata="{metadata}", scope="{" ".join(OAUTH_SCOPES)}"{error}'
 
 
-def _holds_access_token(token: str, audience: Audience) -> Q:
-    """Matches the agent that this token was issued to, if it is unexpired and was issued for that audience."""
-    family = RefreshToken.objects.filter(
-        access_token__token_checksum=hash_token(token), access_token__expires__gt=timezone.now()
-    ).values("token_family")
-    return Q(authorizations__id__in=family, authorizations__resource=resource_url(audience))
+def _holding_access_token(digest: Any, resource: Any, now: Any) -> QuerySet[Agent]:
+    """The agent that this token was issued to, if it is unexpired and was issued for that resource."""
+    tokens = RefreshToken.objects.filter(access_token__token_checksum=digest, access_token__expires__gt=now)
+    return agents().filter(authorizations__id__in=tokens.values("token_family"), authorizations__resource=resource)
+
+
+_by_access_token = Prepared(_holding_access_token, digest=CharField(), resource=CharField(), now=DateTimeField())
+_by_personal_token = Prepared(lambda digest: agents().filter(token_hash=digest), digest=CharField())
 
 
 def _note_use(agent: Agent) -> None:

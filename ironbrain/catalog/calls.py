@@ -28,11 +28,10 @@ class Answer:
 
 
 def is_offered(caller: Caller, operation: Operation) -> bool:
-    if _objection(caller, operation):
+    needs_account = operation.account_kind and not operation.always_listed
+    if needs_account and not caller.accounts_of(operation.account_kind, operation.feature):
         return False
-    if operation.always_listed or not operation.account_kind:
-        return True
-    return bool(caller.accounts_of(operation.account_kind, operation.feature))
+    return not _objection(caller, operation)
 
 
 def offered_tools(caller: Caller) -> list[Operation]:
