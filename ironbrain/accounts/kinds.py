@@ -21,6 +21,8 @@ class AccountKind:
     """The name of the page that connects one."""
     detail_url: str
     """The name of an account's page, which takes its id."""
+    checkup: str = ""
+    """The dotted path of a function that tries an account read-only, and yields (area, passed), for `doctor`."""
 
 
 ACCOUNT_KINDS: dict[str, AccountKind] = {}
