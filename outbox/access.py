@@ -12,6 +12,8 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
 from outbox.models import Action, Decision, Revision, Status
 
+NEWEST_FIRST = ("-created_at", "-id")
+
 _agents_action = Prepared(
     lambda agent, id: Action.objects.filter(agent=agent, id=id), agent=UUIDField(), id=UUIDField()
 )
@@ -29,6 +31,17 @@ def visible_actions(caller: Caller) -> QuerySet[Action]:
         return Action.objects.filter(agent=caller.agent)
     approved_for = _approver_shares(caller.membership).values("account_id")
     return Action.objects.filter(Q(owner=caller.person) | Q(account__in=approved_for), organization=caller.organization)
+
+
+def newest_visible(caller: Caller, condition: Q, limit: int) -> QuerySet[Action]:
+    """The newest of a person's actions that meet a condition.
+
+    Each source is read from an index of its own: a single OR would walk through the whole organization's history.
+    """
+    shared = _approver_shares(caller.membership).values_list("account_id", flat=True)
+    sources = [Q(owner=caller.person, organization=caller.organization), *(Q(account=account) for account in shared)]
+    newest = (Action.objects.filter(source, condition).order_by(*NEWEST_FIRST).values("id") for source in sources)
+    return Action.objects.filter(Q(*(Q(id__in=ids[:limit]) for ids in newest), _connector=Q.OR)).order_by(*NEWEST_FIRST)[:limit]
 
 
 def access_action(caller: Caller, action_id: UUID) -> Action:

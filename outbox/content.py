@@ -2,18 +2,20 @@
 
 import difflib
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic_core import to_json
 
 from ironbrain.accounts.models import Person
 from ironbrain.catalog.errors import Refusal
+from ironbrain.folding import fold
 from outbox.kinds import KINDS, Proposal
 from outbox.models import Action, Blob, Revision
 
 LONGEST_EDIT = 3000
 MOST_LINES_COMPARED = 2000
+LONGEST_SEARCHED = 4000
 
 
 def sha256(data: bytes) -> str:
@@ -48,6 +50,7 @@ def listing_fields(proposal: Proposal[Any]) -> dict[str, Any]:
     return {
         "title": _shorten(proposal.title, 200),
         "summary": _shorten(proposal.summary, 300),
+        "search_text": _search_text(proposal),
         "subject_ids": [str(subject_id) for subject_id in proposal.subject_ids],
         "quoted_account_ids": [str(account.id) for account in proposal.quotes],
         "due_at": proposal.due_at,
@@ -88,6 +91,20 @@ def _describe_change(old: Any, new: Any) -> dict[str, Any]:
 
 def _lines(value: Any) -> list[str]:
     return (value if isinstance(value, str) else to_json(value, indent=0).decode()).splitlines()
+
+
+def _search_text(proposal: Proposal[Any]) -> str:
+    """Short values first, so that a long text crowds out no address or file name."""
+    values = dict.fromkeys([proposal.title, proposal.summary, *_strings(proposal.content.model_dump())])
+    return fold("\n".join(sorted(values, key=len))[:LONGEST_SEARCHED])
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
 
 
 def _shorten(text: str, length: int) -> str:

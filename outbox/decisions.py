@@ -112,6 +112,18 @@ def cancel(caller: Caller, action: Action, reason: str = "") -> None:
     states.move(action, Status.CANCELLED, by=caller, reason=_checked(reason))
 
 
+def take_back(caller: Caller, action: Action) -> None:
+    """Withdraws a confirmation. An action that was never started waits again, so that it can still be edited."""
+    _require_person(caller, action)
+    if action.status in (Status.RUNNING, Status.SUCCEEDED):
+        raise Refusal("conflict", _("It is too late to take this back."))
+    _require_status(action, Status.APPROVED)
+    if action.attempts or action.agent_id is None:
+        cancel(caller, action)
+    else:
+        states.reopen(action, "taken_back", by=caller, sealed_secret="", not_before=None)
+
+
 def withdraw(caller: Caller, action: Action, reason: str) -> None:
     """An agent takes back what has not started yet."""
     (cancel if action.status == Status.APPROVED else reject)(caller, action, reason)

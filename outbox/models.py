@@ -70,6 +70,7 @@ class Action(Record):
     # From the current revision, so that a list needs no other table.
     title = models.TextField()
     summary = models.TextField(blank=True)
+    search_text = models.TextField(blank=True, help_text="The start of its content, without case and accents.")
     subject_ids = models.JSONField(default=list)
     quoted_account_ids = models.JSONField(default=list)
     edits = models.JSONField(default=list)

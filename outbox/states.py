@@ -11,7 +11,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from ironbrain.celery import app
 from ironbrain.events.log import record
-from outbox.models import OPEN_STATUSES, Action, Status
+from outbox.models import LIFETIME, OPEN_STATUSES, Action, Status
 
 TRANSITIONS: dict[str, set[Status]] = {
     # From pending to pending is an edit, or the first of two approvals; from a later status it is asking again.
@@ -60,6 +60,16 @@ def move(action: Action, to: Status, *, by: Caller | None = None, event: str = "
         raise Overtaken
     if due_now:
         hand_to_worker(action)
+
+
+@transaction.atomic
+def reopen(action: Action, event: str, *, by: Caller | None = None, **fields: Any) -> None:
+    """Lets it wait again, with the same content as a new revision, which no earlier approval covers."""
+    revision = action.current_revision()
+    revision.pk, revision.number, revision.editor = None, revision.number + 1, None
+    fields |= {"revision": revision.number, "expires_at": timezone.now() + LIFETIME, "lease_until": None}
+    move(action, Status.PENDING, by=by, event=event, **fields)
+    revision.save()
 
 
 def log(action: Action, event: str, *, by: Caller | None = None, **data: Any) -> None:

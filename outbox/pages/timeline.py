@@ -15,6 +15,7 @@ PHRASES = {
     "endorsed": _("Confirmed by one of two"),
     "allowed": _("Allowed by a rule"),
     "asked_again": _("Sent back for approval"),
+    "taken_back": _("Taken back"),
     "running": _("Started"),
     "postponed": _("Postponed"),
     "succeeded": _("Done"),
