@@ -41,7 +41,9 @@ def newest_visible(caller: Caller, condition: Q, limit: int) -> QuerySet[Action]
     shared = _approver_shares(caller.membership).values_list("account_id", flat=True)
     sources = [Q(owner=caller.person, organization=caller.organization), *(Q(account=account) for account in shared)]
     newest = (Action.objects.filter(source, condition).order_by(*NEWEST_FIRST).values("id") for source in sources)
-    return Action.objects.filter(Q(*(Q(id__in=ids[:limit]) for ids in newest), _connector=Q.OR)).order_by(*NEWEST_FIRST)[:limit]
+    return Action.objects.filter(Q(*(Q(id__in=ids[:limit]) for ids in newest), _connector=Q.OR)).order_by(
+        *NEWEST_FIRST
+    )[:limit]
 
 
 def access_action(caller: Caller, action_id: UUID) -> Action:

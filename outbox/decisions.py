@@ -168,7 +168,11 @@ def run_again(caller: Caller, action: Action, attempts: int) -> None:
     _require_status(action, Status.UNKNOWN)
     if attempts != action.attempts:
         raise states.Overtaken
-    approve(action, action.current_revision(), by=caller)
+    current = action.current_revision()
+    if len(approvers_of(action, current) | {caller.person.id}) < action.approvers:
+        states.reopen(action, "asked_again", by=caller, error=None, may_have_happened=False)
+    else:
+        approve(action, current, by=caller)
 
 
 def can_undo(action: Action) -> bool:

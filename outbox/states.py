@@ -16,6 +16,7 @@ from outbox.models import LIFETIME, OPEN_STATUSES, Action, Status
 TRANSITIONS: dict[str, set[Status]] = {
     # From pending to pending is an edit, or the first of two approvals; from a later status it is asking again.
     # A held read has nothing to run, so it succeeds when it is confirmed.
+    # Only a restore from a backup makes what waited unknown: it may have been carried out since.
     Status.PENDING: {
         Status.PENDING,
         Status.APPROVED,
@@ -23,10 +24,11 @@ TRANSITIONS: dict[str, set[Status]] = {
         Status.REJECTED,
         Status.CHANGES_REQUESTED,
         Status.EXPIRED,
+        Status.UNKNOWN,
     },
-    Status.APPROVED: {Status.RUNNING, Status.CANCELLED, Status.PENDING},
+    Status.APPROVED: {Status.RUNNING, Status.CANCELLED, Status.PENDING, Status.UNKNOWN},
     Status.RUNNING: {Status.SUCCEEDED, Status.FAILED, Status.UNKNOWN, Status.APPROVED, Status.PENDING},
-    Status.UNKNOWN: {Status.SUCCEEDED, Status.FAILED, Status.APPROVED},
+    Status.UNKNOWN: {Status.SUCCEEDED, Status.FAILED, Status.APPROVED, Status.PENDING},
 }
 REQUEUE_AFTER = timedelta(seconds=30)
 
