@@ -210,3 +210,32 @@ class Rule(Record):
         agent, account = (value and str(value) for value in (self.agent_id, self.account_id))
         given = {"kind": self.kind, "agent": agent, "account": account, "recipients": self.recipients}
         return {name: value for name, value in (given | {"folder": self.folder, "tool": self.tool}).items() if value}
+
+
+class Mention(models.Model):
+    """An address that stood in a text which an agent read. Only its digest is kept."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    digest = models.CharField(max_length=64)
+    source = models.CharField(max_length=20, help_text="The kind of place that the text is from, such as mail.")
+    item = models.CharField(max_length=200, help_text="Its id there.")
+    read_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["agent", "digest"], name="one_mention_per_agent"),)
+
+    def __str__(self) -> str:
+        return f"{self.source} {self.item}"
+
+
+class Correspondent(models.Model):
+    """Someone whom an action on this account has reached."""
+
+    account = models.ForeignKey(ConnectedAccount, models.CASCADE, related_name="+", db_index=False)
+    address = models.CharField(max_length=254)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["account", "address"], name="one_correspondent"),)
+
+    def __str__(self) -> str:
+        return f"Correspondent {self.pk}"
