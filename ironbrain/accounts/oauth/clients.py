@@ -15,6 +15,7 @@ from ironbrain.accounts.oauth.models import Authorization
 MAX_METADATA_BYTES = 16 * 1024
 REGISTRATIONS_A_MINUTE = 60
 UNUSED_CLIENT_LIFETIME = timedelta(days=2)
+MOST_UNUSED_CLIENTS = 1000
 
 
 class ClientMetadata(BaseModel):
@@ -89,7 +90,8 @@ def too_many_registrations() -> bool:
 
 
 def prune_clients() -> None:
-    """Forgets clients that registered themselves and that nobody ever allowed."""
-    old = Application.objects.filter(updated__lt=timezone.now() - UNUSED_CLIENT_LIFETIME)
-    unused = old.exclude(client_id__in=Authorization.objects.values("client_id"))
-    unused.exclude(registration_source=Application.RegistrationSource.MANUAL).delete()
+    """Forgets clients that registered themselves and that nobody ever allowed: strangers must not fill the disk."""
+    self_registered = Application.objects.exclude(registration_source=Application.RegistrationSource.MANUAL)
+    unused = self_registered.exclude(client_id__in=Authorization.objects.values("client_id"))
+    recent = unused.filter(updated__gte=timezone.now() - UNUSED_CLIENT_LIFETIME)
+    unused.exclude(id__in=recent.order_by("-id").values("id")[:MOST_UNUSED_CLIENTS]).delete()

@@ -64,14 +64,14 @@ def authorize(request: HttpRequest, caller: Caller) -> HttpResponse:
     except FatalClientError as error:
         return _refuse(request, _explain(error.oauthlib_error))
     except OAuthToolkitError as error:
-        return _send_back(error.oauthlib_error, error.oauthlib_error.redirect_uri, error.oauthlib_error.state)
+        return _send_back(request, error.oauthlib_error, error.oauthlib_error.redirect_uri, error.oauthlib_error.state)
     except ValueError:
         return _refuse(request, _("The address of this page is damaged."))
     asked = Asked(credentials.pop("request").client, credentials)
     try:
         return _ask(request, asked, _in_chosen_organization(request, caller))
     except OAuth2Error as error:
-        return _send_back(error, credentials["redirect_uri"], credentials["state"])
+        return _send_back(request, error, credentials["redirect_uri"], credentials["state"])
 
 
 def _ask(request: HttpRequest, asked: Asked, caller: Caller) -> HttpResponse:
@@ -147,13 +147,28 @@ def _explain(error: OAuth2Error) -> str:
     return _("This client is not registered here. Remove Ironbrain from the client and add it again.")
 
 
-def _refuse(request: HttpRequest, reason: str) -> HttpResponse:
-    return render(request, "oauth/refused.html", {"reason": reason}, status=400)
+def _refuse(request: HttpRequest, reason: str, **context: str) -> HttpResponse:
+    return render(request, "oauth/refused.html", {"reason": reason, **context}, status=400)
 
 
-def _send_back(error: OAuth2Error, redirect_uri: str, state: str | None) -> HttpResponse:
+def _send_back(request: HttpRequest, error: OAuth2Error, redirect_uri: str, state: str | None) -> HttpResponse:
     error.state = state
-    return _redirect(add_params_to_uri(redirect_uri, [*error.twotuples, ("iss", settings.PUBLIC_URL)]))
+    uri = add_params_to_uri(redirect_uri, [*error.twotuples, ("iss", settings.PUBLIC_URL)])
+    if _may_leave_unasked(request, redirect_uri):
+        return _redirect(uri)
+    reason = error.description or _("Its request is not valid: %(code)s.") % {"code": error.error}
+    return _refuse(request, reason, way_back=uri, destination=redirects.destination(redirect_uri))
+
+
+def _may_leave_unasked(request: HttpRequest, redirect_uri: str) -> bool:
+    """Anyone can register, so a link to this page could lead on to a copy of the login (RFC 9700, 4.11.2)."""
+    has_seen_destination = request.method == "POST"
+    by_admin = Application.objects.filter(registration_source=Application.RegistrationSource.MANUAL)
+    return (
+        has_seen_destination
+        or redirects.is_loopback(redirect_uri)
+        or by_admin.filter(client_id=request.GET.get("client_id")).exists()
+    )
 
 
 def _redirect(uri: str) -> HttpResponse:

@@ -24,11 +24,16 @@ def is_acceptable(uri: str) -> bool:
     return {"http": host in LOOPBACK_NAMES, "https": bool(host)}.get(parts.scheme, True)
 
 
+def is_loopback(uri: str) -> bool:
+    parts = urlsplit(uri)
+    return parts.scheme in ("http", "https") and parts.hostname in LOOPBACK_NAMES
+
+
 def destination(uri: str) -> str:
     """What a person needs to know of it. In an app's scheme, what looks like a host proves nothing."""
     parts = urlsplit(uri)
     if parts.scheme not in ("http", "https"):
         return _("the app that opens %(scheme)s: links on this device") % {"scheme": parts.scheme}
-    if parts.hostname in LOOPBACK_NAMES:
+    if is_loopback(uri):
         return _("a program on this device (%(host)s)") % {"host": parts.netloc}
     return parts.netloc

@@ -75,7 +75,24 @@ def test_nothing_beyond_what_was_asked_for_can_be_granted(flow, scopes):
 
 
 def test_asking_only_for_admin_is_refused(flow):
-    assert answer_of(flow.ask(scope="admin"))["error"] == "invalid_scope"
+    assert answer_of(flow.allow(scope="admin"))["error"] == "invalid_scope"
+
+
+@pytest.mark.promise(9)
+@pytest.mark.parametrize("uri", [CALLBACK, "someapp://localhost/cb"])
+@pytest.mark.parametrize("fault", [{"scope": "admin"}, {"response_type": "token"}, {"code_challenge": None}])
+def test_a_faulty_link_does_not_carry_the_person_off_to_a_strangers_address(signed_in, uri, fault):
+    response = Flow(signed_in, redirect_uri=uri).ask(**fault)
+
+    assert (response.status_code, "Location" in response) == (400, False)
+    assert f'href="{uri}' in response.text
+
+
+def test_a_program_on_this_device_and_an_admins_client_are_told_of_their_fault_at_once(flow, signed_in):
+    Application.objects.update(registration_source="manual")
+    on_this_device = Flow(signed_in, redirect_uri="http://127.0.0.1:7000/cb")
+
+    assert {answer_of(each.ask(scope="admin"))["error"] for each in (flow, on_this_device)} == {"invalid_scope"}
 
 
 def test_the_person_chooses_the_organization_and_the_accounts(flow, owner):

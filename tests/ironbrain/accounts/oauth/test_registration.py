@@ -162,6 +162,16 @@ def test_only_clients_that_nobody_allowed_are_pruned(signed_in):
     assert used.refresh(tokens).status_code == 200
 
 
+def test_of_a_flood_of_unused_clients_only_the_newest_are_kept(signed_in, monkeypatch):
+    monkeypatch.setattr(clients, "MOST_UNUSED_CLIENTS", 2)
+    used, _oldest, *newest = [Flow(signed_in) for _ in range(4)]
+    used.tokens()
+
+    tidy_oauth()
+
+    assert {client.client_id for client in Application.objects.all()} == {flow.client_id for flow in (used, *newest)}
+
+
 def test_a_metadata_document_with_portless_loopback_uris_works_from_any_port(signed_in, documents):
     documents.document["redirect_uris"] = ["http://localhost/callback", "http://127.0.0.1/callback"]
     flow = Flow(signed_in, documents.url, "http://localhost:3118/callback")
