@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 
 from mcpserver.bridge.background import in_background
-from mcpserver.bridge.errors import auth_failed
+from mcpserver.bridge.errors import BridgeError, auth_failed
 from mcpserver.bridge.oauth import AuthorizationServer, RefusedError
 from mcpserver.bridge.settings import Settings
 from mcpserver.bridge.store import Login, LoginStore
@@ -78,9 +78,14 @@ class OAuthLogin:
 
     def sign_out(self) -> None:
         with self._store.locked("refresh", REFRESH_SECONDS):
-            if login := self._store.load():
-                AuthorizationServer(self._settings, self._web).revoke(login)
+            login = self._store.load()
             self._store.forget()
+        try:
+            if login:
+                AuthorizationServer(self._settings, self._web).revoke(login)
+        except BridgeError as error:
+            message = f"The login is gone from this device, but was not revoked. {error.details['message']}"
+            raise BridgeError(error.code, message, "Revoke it under Connected agents.") from error
 
     def _current(self, rejected: str) -> Login | None:
         login = self._login

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 import httpx2
 import pytest
 
+from outbox.demo.servers import free_port
 from tests.lab.background import eventually
 from tests.lab.installation import OWNER
 from tests.mcpserver.bridge.desktop import Desktop
@@ -199,3 +200,14 @@ def test_login_from_a_terminal_also_serves_a_bridge_that_is_still_waiting(deskto
 
     assert "Signed in to" in login.result().stdout
     assert bridge.call()["authenticated"]
+
+
+def test_logout_forgets_the_login_even_if_it_cannot_be_revoked():
+    with Desktop(f"http://127.0.0.1:{free_port()}") as desktop:
+        config = desktop.home / "platform.json"
+        config.write_text(json.dumps({"oauthClientId": "client", "refreshToken": "refresh-token"}))
+
+        first, second = (desktop.run("logout", IRONBRAIN_PLATFORM_CONFIG=str(config)) for _ in range(2))
+
+    assert (first.returncode, "was not revoked" in first.stderr) == (1, True)
+    assert second.stdout.startswith("Signed out")
