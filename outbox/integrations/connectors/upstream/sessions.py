@@ -70,8 +70,15 @@ class Session:
         return [self.target.scrubber.json(_as_json(tool, include=DEFINITION_FIELDS)) for tool in tools]
 
     def call_tool(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        # Not `Client.call_tool`, which sends the request again in some cases.
-        result = self._wait(self._client.session.call_tool(name, arguments, allow_input_required=True), CALL_SECONDS)
+        try:
+            # Not `Client.call_tool`, which sends the request again in some cases.
+            call = self._client.session.call_tool(name, arguments, allow_input_required=True)
+            result = self._wait(call, CALL_SECONDS)
+        except Failure as failure:
+            # A gateway may pass on the 400 or 404 of the service behind it, once the tool has run.
+            if failure.fate is Fate.SESSION_LOST and not self._has_ended():
+                failure.fate = Fate.ANSWERED
+            raise
         if not isinstance(result, types.CallToolResult):
             raise Failure(Fate.ANSWERED, "server_refused", _("The tool asks for more input, which nobody can give it."))
         answer: dict[str, Any] = self.target.scrubber.json(_as_json(result))
@@ -80,6 +87,14 @@ class Session:
     def close(self) -> None:
         self.is_over = True
         self._loop.call_soon_threadsafe(self._closing.set)
+
+    def _has_ended(self) -> bool:
+        """Whether the server turns away even a harmless request in this session."""
+        try:
+            self._wait(self._client.list_tools(), LIST_SECONDS)
+        except Failure as failure:
+            return failure.fate is Fate.SESSION_LOST
+        return False
 
     async def _live(self, opened: Future[Client]) -> None:
         """One task has to both enter and leave the client."""
