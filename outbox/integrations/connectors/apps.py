@@ -16,5 +16,6 @@ class ConnectorsConfig(AppConfig):
                 read_label=_("List connectors and their tools"),
                 connect_url="connector-add",
                 detail_url="connector",
+                checkup=f"{self.name}.connecting.checkup",
             )
         )

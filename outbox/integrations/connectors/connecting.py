@@ -1,6 +1,7 @@
 """Adding, changing and testing a connector. Settings are saved only after the server has answered to them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID, uuid4
@@ -9,14 +10,14 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from ironbrain.accounts.access import Caller
-from ironbrain.accounts.models import Permission
+from ironbrain.accounts.access import Caller, specific
+from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
+from ironbrain.network.addresses import is_confidential, read_address
 from outbox import invisible
 
 from . import offers, pins
-from .addresses import is_confidential, read_address
 from .models import Connector, Login
 from .oauth.flow import uses_oauth
 from .upstream.failures import Failure, Fate
@@ -123,6 +124,12 @@ def check(caller: Caller, connector: Connector) -> None:
         if current:
             _note(current, listing, may_accept=caller.agent is None)
             Connector.objects.filter(pk=connector.pk, sealed_secret=connector.sealed_secret).update(problem="")
+
+
+def checkup(account: ConnectedAccount) -> Iterator[tuple[str, bool]]:
+    """For `ironbrain doctor`. It leaves the pins alone."""
+    _list(specific(account, Connector))
+    yield "MCP tools", True
 
 
 def _new(caller: Caller, name: str, connector_id: UUID | None = None) -> Connector:

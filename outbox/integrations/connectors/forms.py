@@ -3,9 +3,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from ironbrain.network.addresses import LONGEST_URL
 from outbox.models import Mode
 
-from .addresses import LONGEST_URL
 from .connecting import LONGEST_NAME, Token
 
 

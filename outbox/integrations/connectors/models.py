@@ -12,8 +12,8 @@ from ironbrain.accounts.models import ConnectedAccount, Record
 from ironbrain.accounts.providers.clients import ConsentEnded, Tokens
 from ironbrain.accounts.providers.models import Consent
 from ironbrain.accounts.sealing import seal, unseal
+from ironbrain.network.addresses import host_of
 
-from .addresses import host_of
 from .oauth.client import OAuthClient
 
 KIND = "connectors"

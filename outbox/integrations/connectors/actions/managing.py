@@ -12,6 +12,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
 from ironbrain.accounts.sharing import remove_account
 from ironbrain.catalog.errors import Refusal
+from ironbrain.network.addresses import LONGEST_URL, host_of, read_address
 from outbox.attempts import Attempt, Outcome, failed, succeeded
 from outbox.kinds import ActionArguments, ActionKind, Proposal
 from outbox.models import Action
@@ -19,7 +20,6 @@ from outbox.proposals import action_kind
 
 from .. import connecting
 from ..access import NamesConnector, access_own_connector, load_connector
-from ..addresses import LONGEST_URL, host_of, read_address
 from ..connecting import Token, read_header, read_name
 from ..forms import SettingsForm, token_field
 from ..models import KIND, Connector

@@ -10,10 +10,9 @@ from pydantic import BaseModel, Field, ValidationError
 from ironbrain.accounts.providers.clients import TOKEN_TIMEOUT, ConsentEnded, Tokens
 from ironbrain.accounts.sealing import seal, unseal
 from ironbrain.catalog.errors import Refusal
+from ironbrain.network.addresses import host_of, is_confidential
 from ironbrain.network.failures import named_failures
 from ironbrain.network.http import http_client
-
-from ..addresses import host_of, is_confidential
 
 # Without `expires_in`, a token is used until the server refuses it.
 UNSTATED_LIFETIME = 365 * 24 * 3600

@@ -14,8 +14,8 @@ from mcp.shared.auth_utils import check_resource_allowed
 from pydantic import BaseModel, ValidationError
 
 from ironbrain.catalog.errors import Refusal
+from ironbrain.network.addresses import host_of, is_confidential
 
-from ..addresses import host_of, is_confidential
 from .client import OAuthClient, fetch
 
 ModelT = TypeVar("ModelT", bound=BaseModel)

@@ -20,8 +20,8 @@ from ironbrain.accounts.providers.flow import code_challenge
 from ironbrain.accounts.providers.tokens import sealed_fields
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
+from ironbrain.network.addresses import host_of, is_confidential
 
-from ..addresses import host_of, is_confidential
 from ..models import Connector, Login
 from .client import OAuthClient
 

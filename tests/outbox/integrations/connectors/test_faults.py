@@ -3,9 +3,11 @@ import threading
 
 import pytest
 from django.db import connections
+from django.utils.module_loading import import_string
 from mcp import MCPError
 from starlette.responses import HTMLResponse, RedirectResponse
 
+from ironbrain.accounts.kinds import ACCOUNT_KINDS
 from ironbrain.catalog.errors import Refusal
 from outbox import execution
 from outbox.integrations.connectors.models import Connector
@@ -87,6 +89,16 @@ def test_a_call_whose_answer_is_lost_is_unknown_and_not_repeated(connector, upst
     assert upstream.methods().count("tools/call") == 1
 
 
+@both_eras
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_status_that_could_mean_a_lost_session_repeats_no_call_while_it_lives(
+    connector, upstream, run, later, status
+):
+    upstream.faults["tools/call"] = status
+    action = run("count_notes")
+    assert (later(action)["status"], upstream.methods().count("tools/call")) == ("failed", 1)
+
+
 @pytest.mark.parametrize(("status", "outcome"), [(429, "approved"), (403, "failed"), (413, "failed")])
 def test_a_call_that_was_turned_away_did_not_run(connector, upstream, run, status, outcome):
     upstream.faults["tools/call"] = status
@@ -139,6 +151,14 @@ def test_a_token_that_stops_working_is_reported_and_calls_wait(connect, upstream
     upstream.requests.clear()
     assert (later(waiting)["status"], upstream.requests) == ("approved", [])
     assert str(connector.id) in agent.call("list_connectors")["items"][0]["hint"]
+
+
+def test_the_checkup_passes_while_the_server_lists_its_tools(connector, upstream):
+    checkup = import_string(ACCOUNT_KINDS["connectors"].checkup)
+    assert list(checkup(connector)) == [("MCP tools", True)]
+    upstream.faults["tools/list"] = 503
+    with pytest.raises(Refusal, match="HTTP 503"):
+        list(checkup(connector))
 
 
 def test_a_web_page_is_not_taken_for_a_server(connect, upstream):

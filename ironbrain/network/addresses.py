@@ -1,4 +1,4 @@
-"""Which URLs a connector may have."""
+"""Which URLs a person or an agent may name for Ironbrain to call."""
 
 from ipaddress import ip_address
 
@@ -12,7 +12,7 @@ from ironbrain.network.endpoints import ascii_host
 LONGEST_URL = 2000
 
 
-def read_address(typed: str) -> str:
+def read_address(typed: str, example: str = "https://mcp.example.org/mcp") -> str:
     """The URL in its one spelling. It opens no connection: an agent's URL is not visited before it is approved."""
     text = typed.strip().strip("<>\"'")
     try:
@@ -21,13 +21,10 @@ def read_address(typed: str) -> str:
         if url.scheme not in ("http", "https") or (url.port or 0) > 65535 or len(text) > LONGEST_URL:
             raise ValueError
     except (httpx2.InvalidURL, ValueError):
-        raise Refusal(
-            "invalid_arguments",
-            _("This is not a web address such as https://mcp.example.org/mcp."),
-            _("Only the operator can set up a local program as a connector."),
-        ) from None
+        message = _("This is not a web address such as %(example)s.") % {"example": example}
+        raise Refusal("invalid_arguments", message) from None
     if url.userinfo:
-        raise Refusal("invalid_arguments", _("The address holds a user name. Enter the login as a token instead."))
+        raise Refusal("invalid_arguments", _("The address holds a user name. Give the login separately."))
     if not (is_confidential(str(url)) or _is_operators_own(url.host)):
         raise Refusal("invalid_arguments", _("This address has no encryption. Use one that starts with https://."))
     return str(url)
