@@ -16,5 +16,6 @@ class CalendarsConfig(AppConfig):
                 read_label=_("Read calendars"),
                 connect_url="calendar-connect",
                 detail_url="calendar-account",
+                checkup="outbox.integrations.calendars.connecting.checkup",
             )
         )

@@ -1,6 +1,7 @@
 """Connect an account, and keep the list of its calendars current."""
 
 import re
+from collections.abc import Iterator
 
 import httpx2
 from django.db import transaction
@@ -8,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
-from ironbrain.accounts.models import Permission
+from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.accounts.providers.models import Grant
 from ironbrain.accounts.providers.presets import PRESETS, Preset, preset_for_address
 from ironbrain.catalog.errors import Refusal
@@ -17,7 +18,7 @@ from ironbrain.network import records
 from outbox import invisible
 from outbox.integrations.mail.models import MailAccount
 
-from .dav.discovery import Found, FoundCalendar, discover
+from .dav.discovery import Found, FoundCalendar, discover, find_entrance
 from .dav.server import Server, noting_failed_login
 from .models import KIND, Calendar, CalendarAccount
 from .subscriptions import Subscription
@@ -35,6 +36,7 @@ def connect_caldav(caller: Caller, *, url: str, username: str, password: str) ->
         raise invalid(_("A CalDAV account needs a user name and a password."))
     account = _new_account(caller, url=str(address), username=username.strip())
     account.secret = password
+    account.url = find_entrance(Server(account))
     return _connect(caller, account)
 
 
@@ -47,7 +49,13 @@ def connect_google(caller: Caller, grant: Grant) -> CalendarAccount:
         repair(caller, account, secret="")
         return account
     url = PRESETS["gmail"].caldav_url(grant.address)
-    return _connect(caller, _new_account(caller, url=url, username=grant.address, oauth=grant))
+    try:
+        return _connect(caller, _new_account(caller, url=url, username=grant.address, oauth=grant))
+    except Refusal as refusal:
+        if refusal.code != "server_refused":
+            raise
+        hint = _("Allow access to your calendars when Google asks. The operator has to enable Google's CalDAV API.")
+        raise Refusal(refusal.code, refusal.message, hint) from None
 
 
 def server_for(address: str) -> str:
@@ -79,9 +87,7 @@ def _connect(caller: Caller, account: CalendarAccount) -> CalendarAccount:
     account.name = _label(account.username if "@" in account.username else f"{account.username} ({host})")
     found = discover(Server(account))
     if not found.calendars:
-        raise Refusal(
-            "not_found", _("The login works, but there is no calendar."), _("Create one with your provider first.")
-        )
+        raise invalid(_("The login works, but there is no calendar."), _("Create one with your provider first."))
     same = Calendar.objects.filter(account__owner=caller.person, account__organization=caller.organization)
     if same.filter(account__username=account.username, url__in=[calendar.url for calendar in found.calendars]).exists():
         raise Refusal("conflict", _("This account is already connected."), _("Change it on its own page."))
@@ -115,23 +121,39 @@ def repair(caller: Caller, account: CalendarAccount, *, secret: str) -> None:
     account.problem = ""
     if account.is_subscription:
         _point_at(account, secret)
-        Subscription(account).since({})
     else:
         account.secret = secret
-        discover(Server(account))
+    _try(account)
     with transaction.atomic():
         account.save(update_fields=["url", "sealed_secret", "problem"])
         account.calendars.update(state={})
         record("account.login_changed", by=caller, subject=account.id)
 
 
+def checkup(account: ConnectedAccount) -> Iterator[tuple[str, bool]]:
+    own = CalendarAccount.objects.get(id=account.id)
+    _try(own)
+    yield "ICS link" if own.is_subscription else "CalDAV login", True
+
+
+def _try(account: CalendarAccount) -> None:
+    if account.is_subscription:
+        Subscription(account).since({})
+    else:
+        discover(Server(account))
+
+
 def rediscover(account: CalendarAccount) -> None:
-    if not account.is_subscription:
-        with noting_failed_login(account):
-            found = discover(Server(account))
-        with transaction.atomic():
-            if CalendarAccount.objects.select_for_update().filter(id=account.id).exists():
-                _store(account, found)
+    row = CalendarAccount.objects.filter(id=account.id)
+    if account.is_subscription:
+        # A mailbox may have been connected since, and what its address declined takes no time.
+        row.update(addresses=_own_addresses(account, []))
+        return
+    with noting_failed_login(account):
+        found = discover(Server(account))
+    with transaction.atomic():
+        if row.select_for_update().exists():
+            _store(account, found)
 
 
 def arrange(caller: Caller, account: CalendarAccount, *, shown: set[str], blocking: set[str], default: str) -> None:

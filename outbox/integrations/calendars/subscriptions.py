@@ -38,6 +38,9 @@ class Subscription:
             response = self.client.get(self.url, headers=conditions, follow_redirects=True)
         if response.status_code == HTTPStatus.NOT_MODIFIED and conditions:
             return Listing(state, {})
+        if response.status_code == HTTPStatus.UNAUTHORIZED:
+            hint = _("Use a published link, which needs no login. For a CalDAV server, give a user name.")
+            raise Refusal("server_refused", refusal_for(response).message, hint)
         if not response.is_success:
             raise refusal_for(response)
         now = {name: response.headers[header] for name, header in CONDITIONS.items() if header in response.headers}

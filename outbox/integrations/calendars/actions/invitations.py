@@ -202,8 +202,9 @@ def _target(caller: Caller, account: MailAccount, request: Series) -> Write:
     )
     if default is None:
         return Write(calendar_id=NO_CALENDAR, calendar_name="", name="")
-    if default.id in failures:
-        raise failures[default.id]
+    # The meeting may be in a calendar that could not be read, and would then be there twice.
+    for failure in failures.values():
+        raise failure
     return Write(calendar_id=default.id, calendar_name=default.name, name=f"{uuid4()}.ics")
 
 

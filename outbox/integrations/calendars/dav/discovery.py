@@ -24,6 +24,7 @@ CALENDAR = (
     "C:schedule-calendar-transp",
     "C:schedule-default-calendar-URL",
 )
+ENTRANCE = ("D:current-user-principal", HOME, *CALENDAR)
 MAX_HOMES, MAX_CALENDARS = 25, 200
 
 
@@ -45,7 +46,7 @@ class Found:
 
 def discover(server: Server) -> Found:
     """The address of one calendar gives that calendar alone."""
-    start = principal = _entrance(server)
+    start = principal = describe(server, str(server.url), *ENTRANCE)
     for url in start.links("D:current-user-principal")[:1]:
         try:
             principal = describe(server, url, *PRINCIPAL)
@@ -65,20 +66,27 @@ def discover(server: Server) -> Found:
     return Found(list(calendars.values()), addresses, bool(principal.links("C:schedule-inbox-URL")))
 
 
-def _entrance(server: Server) -> Resource:
-    names = ("D:current-user-principal", HOME, *CALENDAR)
-    given = None
-    with _if_there():
-        given = describe(server, str(server.url), *names)
-        if _is_calendar(given) or given.links("D:current-user-principal") or given.links(HOME):
+def find_entrance(server: Server) -> str:
+    """The address to keep: the given one, or else the host's well-known one.
+
+    It is looked for only once. Otherwise, deleting the one calendar that was connected would open all the others.
+    """
+    given, well_known, refused = str(server.url), urljoin(str(server.url), "/.well-known/caldav"), None
+    try:
+        about = describe(server, given, *ENTRANCE)
+        if _is_calendar(about) or about.links("D:current-user-principal") or about.links(HOME):
             return given
+    except Refusal as refusal:
+        if refusal.code != "server_refused":
+            raise
+        refused = refusal
     with _if_there():
-        return describe(server, urljoin(str(server.url), "/.well-known/caldav"), *names)
-    if given:
+        describe(server, well_known, *ENTRANCE)
+        return well_known
+    if refused is None:
         return given
-    message = _("No CalDAV server answers at this address on %(host)s.") % {"host": server.url.host}
     hint = _("Use the CalDAV address that your provider gives. For a link to an .ics file, give no user name.")
-    raise Refusal("server_refused", message, hint)
+    raise Refusal("server_refused", _("No calendars can be reached there. %(why)s") % {"why": refused.message}, hint)
 
 
 def _delegated(server: Server, principal: Resource) -> list[Resource]:

@@ -1,6 +1,7 @@
 """All the VEVENTs with one UID, and the occurrences they make.
 
-recurring-ical-events does the same job, but cannot be told to give up on a rule; the tests compare the two.
+recurring-ical-events does the same job, but cannot be told to give up on a rule: for one week of an event on every
+30 February it computes for over three seconds, on each read. The tests compare the two.
 """
 
 from collections.abc import Iterator

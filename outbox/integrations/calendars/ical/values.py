@@ -12,6 +12,7 @@ Moment = date | datetime
 
 DAY = timedelta(days=1)
 FIRST_YEAR, LAST_YEAR = 1000, 9000
+LONGEST = 900 * 365 * DAY  # added to LAST_YEAR, still a date
 WEEKDAY_CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 MOMENT = re.compile(r"\d{4}-?\d\d-?\d\d(?P<time>T\d\d:?\d\d(:?\d\d)?)?(?P<utc>Z)?")
 
@@ -35,6 +36,8 @@ def read_duration(value: str) -> timedelta:
         length: timedelta = vDuration.from_ical(value.strip().upper())
     except (ValueError, OverflowError):
         raise Broken(f"“{value[:40]}” is not a duration") from None
+    if abs(length) > LONGEST:
+        raise Broken("it lasts longer than a calendar can show")
     return length
 
 

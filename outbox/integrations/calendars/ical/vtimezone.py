@@ -1,6 +1,6 @@
 """Write a zone's VTIMEZONE, with yearly rules as calendar programs do.
 
-icalendar's own lists dates that run out, and puts the change to summer time an hour late.
+icalendar's own lists dates that run out, and puts the change to summer time an hour late (Berlin's at 03:00).
 """
 
 from bisect import bisect_left

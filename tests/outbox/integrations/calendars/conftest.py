@@ -44,7 +44,7 @@ class Connected:
 @pytest.fixture
 def make_site():
     with ExitStack() as stack:
-        yield lambda answer: stack.enter_context(site(answer))
+        yield lambda answer, context=None: stack.enter_context(site(answer, context))
 
 
 @pytest.fixture

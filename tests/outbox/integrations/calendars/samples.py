@@ -69,7 +69,7 @@ class Site:
 
 
 @contextmanager
-def site(answer):
+def site(answer, context=None):
     served = Site(answer)
 
     class Handler(BaseHTTPRequestHandler):
@@ -96,7 +96,7 @@ def site(answer):
             pass
 
     with ThreadingHTTPServer((HOST, 0), Handler) as server:
-        server.socket = AUTHORITY.server_context().wrap_socket(server.socket, server_side=True)
+        server.socket = (context or AUTHORITY.server_context()).wrap_socket(server.socket, server_side=True)
         served.url = f"https://{HOST}:{server.server_port}/"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield served

@@ -4,7 +4,7 @@ import icalendar
 import pytest
 
 from outbox.models import Action
-from tests.outbox.integrations.calendars.samples import invitation, meeting, timed
+from tests.outbox.integrations.calendars.samples import ics, invitation, meeting, timed
 from tests.outbox.integrations.mail.actions.desk import mail
 
 
@@ -84,6 +84,14 @@ def test_a_meeting_that_changed_meanwhile_is_neither_answered_nor_overwritten(de
     work.put(meeting(desk.account.address, "SEQUENCE:1", start="20270302T0900"))
     assert desk.approve(action)["error"]["code"] == "conflict"
     assert (desk.smtp.deliveries, work.front.writes()) == ([], [])
+
+
+def test_a_meeting_is_not_added_while_a_calendar_that_may_hold_it_cannot_be_read(desk, work):
+    other, usual = work.caldav.add_calendar("Other"), work.front.answer
+    work.caldav.put(other, ics(meeting(desk.account.address)))
+    desk.agent.call("list_calendars")
+    work.front.answer = lambda request: (503, {}, "") if other.endswith(request.url.path) else usual(request)
+    assert respond(desk)["error"]["code"] == "connection_failed"
 
 
 def test_a_calendar_that_refuses_it_causes_no_second_reply(desk, work):
