@@ -9,7 +9,7 @@ from outbox.demo.servers import HOST
 from tests.benchmarks.rows import Row, at_most, medians_ms, time_ms
 from tests.lab.environment import AUTHORITY
 
-FIRST, MONDAY = datetime(2025, 1, 6, 8), date(2025, 3, 3)
+FIRST, MONDAY = datetime.fromisoformat("2025-01-06T08:00"), date(2025, 3, 3)
 PER_DAY, SERIES_EVERY = 7, 250
 EVENT = """BEGIN:VCALENDAR
 VERSION:2.0

@@ -6,6 +6,8 @@ import pytest
 
 from outbox.integrations.calendars.connecting import connect_caldav, subscribe
 from outbox.integrations.calendars.models import CalendarAccount
+from tests.ironbrain.accounts.providers.local_provider import provider  # noqa: F401
+from tests.ironbrain.network.outside import outside  # noqa: F401
 from tests.lab.caldav import CaldavAccount
 from tests.outbox.integrations.calendars.samples import Site, ics, relay, site
 from tests.outbox.integrations.mail.actions.desk import desk, make_desk  # noqa: F401

@@ -14,8 +14,7 @@ from django.core.management import CommandError, call_command
 from ironbrain.accounts.providers.models import Grant
 from ironbrain.accounts.providers.presets import PRESETS
 from outbox.integrations.calendars.models import Calendar, CalendarAccount
-from tests.ironbrain.accounts.providers.local_provider import provider  # noqa: F401
-from tests.ironbrain.network.outside import outside, server_context  # noqa: F401
+from tests.ironbrain.network.outside import server_context
 from tests.outbox.integrations.calendars.samples import ics, relay, timed
 
 REVIEW = timed("Review", "20270302T1000", "20270302T1100")

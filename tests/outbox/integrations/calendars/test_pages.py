@@ -48,6 +48,14 @@ def test_an_update_shows_before_and_after_and_does_not_clash_with_itself(work, o
     assert "No clash" in html(owner, f"/calendar/proposals/{action['id']}").text()
 
 
+def test_no_clash_is_not_claimed_beside_an_event_that_cannot_be_read(work, publish, owner, agent):
+    publish(event("DTSTART;TZID=Nowhere:20270302T120000"))
+    action = agent.call("enqueue_add_appointment", **LUNCH)
+    text = html(owner, f"/calendar/proposals/{action['id']}").text()
+    assert "cannot be read" in text
+    assert "No clash" not in text
+
+
 def test_an_approver_is_not_shown_the_owners_other_calendars(work, publish, owner, teammate, outsider, agent):
     publish(timed("Therapy", "20270302T1200", "20270302T1300"))
     teammate.given(work.account, "approver")
