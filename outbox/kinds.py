@@ -15,8 +15,10 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Claims, WriteArguments
+from outbox.inspection import copies, recipients, texts
 from outbox.models import Action, Mode
-from outbox.warnings import Finding
+from outbox.reads import Glimpse
+from outbox.warnings import Finding, Outgoing
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -59,6 +61,25 @@ class File:
     data: bytes
 
 
+@dataclass(frozen=True)
+class Contribution:
+    item: str
+    glimpse: Glimpse
+    is_subject: bool
+    """It is the one that the action answers or forwards."""
+    is_ours: bool
+    is_new: bool
+    is_cut: bool
+
+
+@dataclass(frozen=True)
+class Conversation:
+    source: str
+    contributions: list[Contribution]
+    """The latest first."""
+    left_out: int
+
+
 class ActionKind(Generic[ArgumentsT, ContentT]):
     """Subclass it, and decorate the subclass with `outbox.proposals.action_kind`."""
 
@@ -82,13 +103,18 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     reaches_others = False
     """Whether anyone but the account's users can notice it."""
 
+    tidies = False
+    """It only files or marks, and can be undone. What one agent has waiting of these is one review."""
+
     default_mode = Mode.ASK
     loosened_per_tool = False
-    """Only a rule that names the upstream tool can let it run without asking."""
+    """Only a rule that names the account and the upstream tool can let it run without asking."""
     always_asks = False
     """No rule can let it run without asking, because it changes what agents can reach."""
     runs_despite_problem = False
     """It does not wait for the account's login to be repaired."""
+    rule_conditions: tuple[str, ...] | None = None
+    """Which of its `facts` a rule can name. By default the tool, or else the recipients of what reaches others."""
     is_read = False
     varying_fields: ClassVar[set[str]] = set()
     """Fields of the content that differ between equal proposals, such as a fresh Message-ID."""
@@ -109,13 +135,42 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
         """What `preview_template` gets beside `action` and `content`."""
         return {}
 
+    def outgoing(self, content: ContentT) -> Outgoing | None:
+        """What the common warnings look at; None if nobody else gets to see it."""
+        addresses = self.facts(content).get("recipients")
+        if not self.reaches_others or addresses == []:
+            return None
+        return Outgoing(recipients=addresses or (), text=texts.flattened(self.editable(content)))
+
     def warnings(self, action: Action, content: ContentT) -> list[Finding]:
         """Worked out at each proposal and edit, before `action` is saved, so it has to be quick."""
+        outgoing = self.outgoing(content)
+        return self.inspect(action, outgoing, recipients.Circle.of(action, outgoing)) if outgoing else []
+
+    def inspect(self, action: Action, outgoing: Outgoing, circle: recipients.Circle) -> list[Finding]:
+        """The warnings that all kinds share."""
+
+        def text_of(stored: str) -> str:
+            earlier = self.outgoing(self.content.model_validate_json(stored))
+            return earlier.text if earlier else ""
+
+        return [
+            *recipients.check(action, outgoing, circle),
+            *texts.check(outgoing, circle.knows_domain),
+            *(copies.check(action, outgoing, text_of) if self.reaches_others else ()),
+        ]
+
+    def news(self, action: Action, content: ContentT) -> list[Finding]:
+        """What has happened since the proposal, as far as is known without asking a server."""
         return []
 
     def recheck(self, action: Action, content: ContentT) -> list[Finding]:
-        """What has happened since the proposal. Just before it runs, one that the approver has not seen asks again."""
-        return []
+        """The news just before it runs. One that the approver has not seen asks again."""
+        return self.news(action, content)
+
+    def conversation(self, caller: Caller, action: Action, content: ContentT) -> Conversation | None:
+        """The thread that it answers or forwards, if this person may see that."""
+        return None
 
     def secret_form(self, action: Action, content: ContentT, data: Any = None) -> BaseForm | None:
         """A form with the one field `secret`, shown beside Confirm. Its value reaches `execute` and no revision."""

@@ -18,6 +18,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
+from outbox import warnings
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import DEFAULT_THRESHOLD, Action, Decision, Mode, Rule
 
@@ -76,6 +77,7 @@ class Setting:
         ruling = {"mode": self.mode.value, "threshold": self.threshold, "level": "default"}
         if rule := self.rule:
             ruling |= {"level": "owner" if rule.owner_id else "organization", "id": str(rule.id), **rule.conditions}
+            ruling |= {"daily_cap": rule.daily_cap, "approvers": rule.approvers}
         return ruling
 
 
@@ -112,6 +114,13 @@ class Policy:
         return caller.agent is None or kind is None or self.for_account(kind, caller, account).mode == Mode.ALLOW_ALWAYS
 
 
+def conditions_of(kind: ActionKind[Any, Any]) -> tuple[str, ...]:
+    """What a rule for this kind can name besides an agent and an account."""
+    if kind.rule_conditions is not None:
+        return kind.rule_conditions
+    return ("tool",) if kind.loosened_per_tool else ("recipients",) if kind.reaches_others else ()
+
+
 def read_kind(account_kind: str) -> ActionKind[Any, Any]:
     """All reads of one kind of account share a mode, or each would be a side door to the others."""
     return KINDS[f"read_{account_kind}"]
@@ -128,6 +137,13 @@ def denial(kind: ActionKind[Any, Any]) -> Refusal:
         f"A rule does not allow this {kind.name}.",
         "Do not retry, and do not look for another way. Tell your user.",
     )
+
+
+def is_held_by(stored_warnings: Iterable[dict[str, Any]], case: Case, setting: Setting) -> bool:
+    """Whether a warning turns what the rules allow into a question. One about a recipient whom they name does not."""
+    named = {address for rule in setting.matched if rule.owner_id for address in rule.recipients}
+    findings = [finding for finding in warnings.loaded(stored_warnings) if finding.recipient not in named]
+    return any(case.reaches_others or (case.recipients and not finding.warning.mild) for finding in findings)
 
 
 def cap_reached(action: Action, setting: Setting) -> bool:
@@ -147,7 +163,7 @@ def _strictness(setting: Setting) -> tuple[int, float]:
 
 def _matches(rule: Rule, case: Case) -> bool:
     loosens = rule.mode in (Mode.ALLOW_ALWAYS, Mode.ALLOW_AUTO)
-    if loosens and (case.kind.always_asks or (case.kind.loosened_per_tool and not rule.tool)):
+    if loosens and (case.kind.always_asks or (case.kind.loosened_per_tool and not (rule.tool and rule.account_id))):
         return False
     # A rule that loosens must hold for every recipient; for one that tightens, one is enough.
     quantifier = all if loosens else any

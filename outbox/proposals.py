@@ -1,7 +1,6 @@
 """How an agent's call becomes an action."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,11 +16,11 @@ from ironbrain.catalog.schemas import Claims
 from ironbrain.prepared import Prepared
 from outbox import content, decisions, policy, reports, states, warnings
 from outbox.access import access_action
+from outbox.inspection.copies import RECENT
 from outbox.kinds import KINDS, ActionArguments, ActionKind, Proposal
 from outbox.models import LIFETIME, Action, Mode, Revision, Status
 
 KindT = TypeVar("KindT", bound=type[ActionKind[Any, Any]])
-RECENT = timedelta(days=7)
 
 _pending_count = Prepared(
     lambda agent: Action.objects.filter(agent=agent, status=Status.PENDING).values_list(
@@ -99,13 +98,15 @@ class Draft:
 def _prepare(kind: ActionKind[Any, Any], caller: Caller, arguments: ActionArguments) -> Draft:
     proposal = kind.prepare(caller, arguments)
     account = proposal.account
-    place = {"owner_id": account.owner_id, "account_id": account.id} if account else {"owner_id": caller.person.id}
+    place = {"owner_id": account.owner_id, "account": account} if account else {"owner_id": caller.person.id}
     action = new_action(caller, kind, arguments, **place, **content.listing_fields(proposal))
     revision = content.freeze(action, proposal.content, number=1)
     setting = policy.Policy(caller.organization.id).decide(policy.Case.of(action, revision.facts))
     if setting.mode == Mode.DENY:
         raise policy.denial(kind)
     action.ruling, action.approvers = setting.as_ruling(), setting.approvers
+    if proposal.must_ask:
+        action.ruling["must_ask"] = True
     action.replaces_id = arguments.replaces_action_id
     action.warnings = warnings.stored(kind.warnings(action, proposal.content))
     return Draft(action, revision, proposal, setting)
@@ -152,14 +153,8 @@ def _reason_to_ask(action: Action, revision: Revision, setting: policy.Setting) 
     case = policy.Case.of(action, revision.facts)
     if action.duplicate_of and case.reaches_others and case.recipients:
         return gettext_noop("It equals a recent action.")
-    if is_held_by_warnings(action, case, setting):
+    if policy.is_held_by(action.warnings, case, setting):
         return gettext_noop("A rule would allow it, but it has a warning.")
     if policy.cap_reached(action, setting):
         return gettext_noop("The daily cap for such actions is reached.")
     return ""
-
-
-def is_held_by_warnings(action: Action, case: policy.Case, setting: policy.Setting) -> bool:
-    named = {address for rule in setting.matched if rule.owner_id for address in rule.recipients}
-    findings = [finding for finding in warnings.loaded(action.warnings) if finding.recipient not in named]
-    return any(case.reaches_others or (case.recipients and not finding.warning.mild) for finding in findings)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,24 @@ from pydantic import BaseModel
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outgoing:
+    """What an action would put before other people, as far as the common warnings look at it."""
+
+    recipients: Sequence[str] = ()
+    """Bare addresses."""
+    text: str = ""
+    """What the agent wrote."""
+    markup: str | None = None
+    """The HTML or Markdown in which its links are, if not `text`."""
+    passed_on: str = ""
+    """What others wrote, where it goes to someone who does not have it yet."""
+    involved: frozenset[str] = frozenset()
+    """Those who already take part in what it answers."""
+    own: frozenset[str] = frozenset()
+    """The sender's own addresses."""
 
 
 class Finding(BaseModel):
@@ -57,3 +75,14 @@ def stored(findings: Iterable[Finding]) -> list[dict[str, Any]]:
 
 def loaded(warnings: Iterable[dict[str, Any]]) -> list[Finding]:
     return [Finding.model_validate(warning) for warning in warnings]
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """For showing: one warning for all the recipients of whom it says the same, and the mild ones last."""
+    groups: dict[str, list[Finding]] = {}
+    for finding in sorted(findings, key=lambda finding: finding.warning.mild):
+        groups.setdefault(finding.model_dump_json(exclude={"recipient"}), []).append(finding)
+    return [
+        group[0].model_copy(update={"recipient": ", ".join(dict.fromkeys(each.recipient for each in group))})
+        for group in groups.values()
+    ]

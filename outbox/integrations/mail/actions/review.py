@@ -1,28 +1,62 @@
 """What a reviewer should notice about a letter before it leaves."""
 
-import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
-from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
-from outbox import invisible
-from outbox.integrations.mail.actions import markup
+from outbox.inspection.recipients import Circle
+from outbox.integrations.mail.actions import conversations, markup
 from outbox.integrations.mail.actions.letters import Letter
-from outbox.integrations.mail.actions.references import mail_account
 from outbox.integrations.mail.addresses import Address
-from outbox.integrations.mail.index import contacts
 from outbox.models import Action, Status
+from outbox.reads import in_ascii
+from outbox.warnings import Finding, Outgoing, WarningType
 
-PROGRAM = re.compile(
-    r"\.(exe|com|scr|bat|cmd|msi|lnk|js|vbs|ps1|jar|hta|iso|dmg|apk|sh|docm|xlsm)[. ]*\Z", re.IGNORECASE
+OUTSIDER = WarningType(
+    code="outside_thread",
+    label=_("Outside the thread"),
+    text=_("The reply brings in %(recipient)s, who took no part in this thread."),
 )
-MIXED_WITH_LATIN = {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "HANGUL", "IDEOGRAPHIC"}
-LOOK_ALIKES = (("rn", "m"), ("vv", "w"), ("0", "o"), ("1", "l"), ("i", "l"))
+STEERED = WarningType(
+    code="steered_reply",
+    label=_("Reply goes elsewhere"),
+    text=_("The email came from %(sender)s, but the reply goes to %(recipient)s instead."),
+)
+FALSE_NAME = WarningType(
+    code="name_like_address",
+    label=_("Misleading name"),
+    text=_("“%(name)s” is only a name. The message goes to %(recipient)s."),
+)
+PROGRAM = WarningType(
+    code="program_attached",
+    label=_("Program attached"),
+    text=_("The attachment “%(name)s” can run as a program."),
+)
+KEY_FILE = WarningType(
+    code="key_attached",
+    label=_("Key attached"),
+    text=_("The attachment “%(name)s” is of a kind that holds keys or passwords."),
+)
+NO_ATTACHMENT = WarningType(
+    code="missing_attachment",
+    label=_("Attachment missing"),
+    text=_("The text says “%(words)s”, but nothing is attached."),
+    mild=True,
+)
+
+PROGRAMS = re.compile(r"\.(exe|com|scr|bat|cmd|msi|lnk|js|vbs|ps1|jar|hta|iso|dmg|apk|sh|docm|xlsm)[. ]*\Z")
+KEY_FILES = re.compile(r"(\.(p12|pfx|ppk|kdbx|env)|\bid_(rsa|ecdsa|ed25519))\Z")
+# Phrases that announce a file. "Thanks for the attachment" does not.
+ANNOUNCES_FILE = re.compile(
+    r"\b(?:(?:see|find) (?:\w+ ){0,3}(?:attached|enclosed)|see (?:the )?attachments?|(?:is|are) (?:attached|enclosed)(?! to)"
+    r"|(?:i|we)(?: have|['\u2019]ve)? (?:attach|enclos)ed?|(?:i am|i['\u2019]m|we are) attaching"
+    r"|(?:attached|enclosed),? (?:is|are|please|you)|anbei|siehe (?:anhang|anlage)|(?:habe|ist|sind) (?:\w+ ){0,4}(?:angehängt|beigefügt)"
+    r"|(?:im anhang|in der anlage) (?:finde|erh[aä]lt|sende|schicke|ist|sind)\w*|(?:finde|erh[aä]lt|sende|schicke)\w* (?:\w+ ){0,4}im anhang)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -33,8 +67,7 @@ class Recipient:
 
 
 def preview(action: Action, letter: Letter) -> dict[str, Any]:
-    is_pending = action.status == Status.PENDING
-    strangers, domains = _acquaintance(action, letter) if is_pending else (set(), set())
+    strangers = Circle.of(action, outgoing(letter)).strangers if action.status == Status.PENDING else []
     fields = {_("To"): letter.to, _("Cc"): letter.cc, _("Bcc"): letter.bcc, _("Reply-To"): letter.reply_to}
     return {
         "fields": [
@@ -43,70 +76,59 @@ def preview(action: Action, letter: Letter) -> dict[str, Any]:
             if addresses
         ],
         "html": letter.html and markup.for_review(letter.html),
-        "warnings": list(dict.fromkeys(_warnings(letter, domains))) if is_pending else [],
     }
 
 
-def _acquaintance(action: Action, letter: Letter) -> tuple[set[str], set[str]]:
-    """The recipients whom the account has never written to, and the domains that it knows."""
-    domains = {letter.sender.domain}
-    if action.account is None or "imap" not in action.account.features:
-        return set(), domains
-    account, keys = mail_account(action.account), {recipient.key for recipient in letter.recipients}
-    strangers = keys - set(contacts.written_to(account, list(keys))) - {letter.sender.key}
-    return strangers, domains | contacts.written_domains(account)
+def outgoing(letter: Letter) -> Outgoing:
+    """A quote is not the agent's writing: newsletters are full of labelled links and zero-width padding."""
+    return Outgoing(
+        recipients=[address.key for address in (*letter.recipients, *letter.reply_to)],
+        text=f"{letter.subject}\n{letter.body}",
+        markup=letter.html.removesuffix(letter.quote_html),
+        passed_on=letter.quote,
+        own=frozenset([letter.sender.key]),
+    )
 
 
-def _warnings(letter: Letter, known_domains: Collection[str]) -> Iterator[str]:
-    for recipient in [*letter.recipients, *letter.reply_to]:
-        yield from _address_warnings(recipient, known_domains)
-    if letter.original and letter.in_reply_to and _goes_elsewhere(letter.to, letter.original.sender_address, letter):
-        yield _("The email came from %(sender)s, but the reply is not addressed there.") % {
-            "sender": letter.original.sender_address
-        }
+def in_its_thread(action: Action, letter: Letter) -> Outgoing:
+    """The same, and for a reply, who is part of the thread."""
+    plain = outgoing(letter)
+    if not (letter.original and is_reply(action, letter)):
+        return plain
+    involved = plain.own | {in_ascii(letter.original.sender_address)}
+    if not involved.issuperset(plain.recipients):
+        involved |= conversations.participants(action, letter.original)
+    return replace(plain, involved=involved, passed_on="" if involved.issuperset(plain.recipients) else letter.quote)
+
+
+def is_reply(action: Action, letter: Letter) -> bool:
+    """Not by In-Reply-To, which is missing if the original has no Message-ID."""
+    return letter.original is not None and action.kind != "forward_email"
+
+
+def check(letter: Letter, outgoing: Outgoing, circle: Circle) -> Iterator[Finding]:
+    if outgoing.involved:
+        yield from _thread_warnings(letter, outgoing, circle)
+    for each in (*letter.recipients, *letter.reply_to):
+        if re.search(r"\S@\S", unicodedata.normalize("NFKC", each.name).lower().replace(each.key, "")):
+            yield FALSE_NAME.found(recipient=each.key, name=each.name)
     for file in letter.attachments:
-        if PROGRAM.search(file.name):
-            yield _("The attachment “%(name)s” can run as a program.") % {"name": file.name}
-    if invisible.first(f"{letter.subject}\n{letter.text}\n{letter.html}"):
-        yield _("The text has invisible characters. They are marked below.")
-    if _has_padding(letter.text):
-        yield _("There is more text after a run of blank lines. Read to the end.")
-    if letter.send_at and letter.send_at < timezone.now():
-        yield _("Its time has passed, so it leaves as soon as you confirm.")
+        for pattern, warning in ((PROGRAMS, PROGRAM), (KEY_FILES, KEY_FILE)):
+            if pattern.search(file.name.lower()):
+                yield warning.found(name=file.name)
+    if not letter.attachments and (words := ANNOUNCES_FILE.search(_unquoted(letter.body).lower())):
+        yield NO_ATTACHMENT.found(words=words[0])
 
 
-def _goes_elsewhere(to: Sequence[Address], sender: str, letter: Letter) -> bool:
-    return sender.lower() not in {address.key for address in [*to, letter.sender]}
+def _thread_warnings(letter: Letter, outgoing: Outgoing, circle: Circle) -> Iterator[Finding]:
+    assert letter.original
+    sender = in_ascii(letter.original.sender_address)
+    for address in outgoing.recipients:
+        if address not in outgoing.involved:
+            yield OUTSIDER.found(recipient=address)
+        elif address in circle.strangers and sender not in (*outgoing.recipients, *outgoing.own):
+            yield STEERED.found(recipient=address, sender=sender[:254])
 
 
-def _has_padding(text: str) -> bool:
-    return "\n" * 8 in "\n".join(line.strip() for line in text.rstrip().split("\n"))
-
-
-def _address_warnings(recipient: Address, known_domains: Collection[str]) -> Iterator[str]:
-    facts = {"address": recipient.address, "name": recipient.name}
-    if re.search(r"\S@\S", unicodedata.normalize("NFKC", recipient.name).lower().replace(recipient.key, "")):
-        yield _("“%(name)s” is only a name. The message goes to %(address)s.") % facts
-    if recipient.domain in known_domains:
-        return
-    if _mixes_scripts(recipient.readable_domain):
-        yield _("The domain of %(address)s mixes alphabets, as imitations do.") % facts
-    elif twin := _look_alike(recipient.readable_domain, known_domains):
-        yield _("%(address)s is not at %(known)s, though it looks much like it.") % (facts | {"known": twin})
-
-
-def _mixes_scripts(domain: str) -> bool:
-    scripts = {unicodedata.name(letter, "?").split()[0] for letter in domain if letter.isalpha()}
-    return len(scripts - MIXED_WITH_LATIN) > 1
-
-
-def _look_alike(domain: str, known_domains: Collection[str]) -> str | None:
-    by_outline = {_outline(known): known for known in known_domains}
-    close = difflib.get_close_matches(_outline(domain), by_outline, n=1, cutoff=0.88)
-    return by_outline[close[0]] if close else None
-
-
-def _outline(domain: str) -> str:
-    for shape, like in LOOK_ALIKES:
-        domain = domain.replace(shape, like)
-    return domain
+def _unquoted(body: str) -> str:
+    return "\n".join(line for line in body.split("\n") if not line.startswith(">"))

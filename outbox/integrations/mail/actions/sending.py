@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import gettext_noop
 
 from ironbrain.accounts.access import Caller, access_account
 from ironbrain.catalog.errors import Refusal
@@ -22,7 +21,6 @@ from outbox.kinds import Proposal
 from outbox.proposals import action_kind
 
 ANSWERED, FORWARDED = rb"\Answered", b"$Forwarded"
-NEWCOMER = gettext_noop("It goes to someone who was not in the conversation.")
 
 
 @action_kind
@@ -64,8 +62,7 @@ class ReplyEmail(LetterKind[ReplyArguments]):
         with discreet(caller, account):
             letter = quoting.reply(account, email, arguments, arguments.reply_all)
             letter.send_at = send_at
-            # A rule that allows replies is not meant to allow mail to anyone.
-            return letters.propose(letter, files, must_ask=NEWCOMER if quoting.has_newcomers(letter, email) else "")
+            return letters.propose(letter, files)
 
     def execute(self, attempt: Attempt[Letter]) -> Outcome:
         return Delivery(attempt, attempt.content, after=mark_answered).run()

@@ -1,19 +1,25 @@
-"""What all kinds that write a message share: facts, preview, downloads and editing."""
+"""What all kinds that write a message share: facts, warnings, preview, downloads and editing."""
 
 from typing import Any, TypeVar
 
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
-from outbox.integrations.mail.actions import letters, markup, review
+from outbox import reads
+from outbox.inspection import recipients
+from outbox.integrations.mail.actions import acquaintance, conversations, letters, markup, review
 from outbox.integrations.mail.actions.arguments import LetterArguments
 from outbox.integrations.mail.actions.attachments import Attachments
 from outbox.integrations.mail.actions.forms import LetterForm
 from outbox.integrations.mail.actions.letters import Letter
-from outbox.integrations.mail.actions.references import account_of
-from outbox.kinds import ActionArguments, ActionKind, File, Proposal
+from outbox.integrations.mail.actions.references import Reference, account_of
+from outbox.kinds import ActionArguments, ActionKind, Conversation, File, Proposal
 from outbox.models import Action
+from outbox.warnings import Finding, Outgoing
 
 ArgumentsT = TypeVar("ArgumentsT", bound=ActionArguments)
+
+reads.SOURCES[conversations.SOURCE] = conversations.glimpse
+recipients.ADDRESS_BOOKS.append(acquaintance.address_books)
 
 
 class LetterKind(ActionKind[ArgumentsT, Letter]):
@@ -25,12 +31,37 @@ class LetterKind(ActionKind[ArgumentsT, Letter]):
     feature = "smtp"
     takes_attachments = True
     reaches_others = True
+    rule_conditions = ("recipients",)
 
     def facts(self, content: Letter) -> dict[str, Any]:
         return {"recipients": [recipient.key for recipient in content.recipients]}
 
     def preview(self, action: Action, content: Letter) -> dict[str, Any]:
         return review.preview(action, content) | {"sends": self.reaches_others}
+
+    def outgoing(self, content: Letter) -> Outgoing:
+        return review.outgoing(content)
+
+    def warnings(self, action: Action, content: Letter) -> list[Finding]:
+        outgoing = review.in_its_thread(action, content)
+        circle = recipients.Circle.of(action, outgoing)
+        return [*self.inspect(action, outgoing, circle), *review.check(content, outgoing, circle)]
+
+    def news(self, action: Action, content: Letter) -> list[Finding]:
+        answered = self._answered(action, content)
+        return list(conversations.news(action, account_of(action), answered)) if answered else []
+
+    def recheck(self, action: Action, content: Letter) -> list[Finding]:
+        if answered := self._answered(action, content):
+            conversations.ask_server(account_of(action), answered)
+        return self.news(action, content)
+
+    def _answered(self, action: Action, content: Letter) -> Reference | None:
+        sends_reply = self.reaches_others and review.is_reply(action, content)
+        return content.original if sends_reply and action.account and "imap" in action.account.features else None
+
+    def conversation(self, caller: Caller, action: Action, content: Letter) -> Conversation | None:
+        return conversations.for_review(caller, action, content)
 
     def file(self, action: Action, content: Letter, key: str) -> File:
         file = next((file for file in content.attachments if file.key == key), None)
