@@ -43,7 +43,9 @@ def check(action: Action, outgoing: Outgoing, text_of: Callable[[str], str]) -> 
     if not addresses or words.total() < FEWEST_WORDS:
         return
     latest = _latest(account=action.account_id, kind=action.kind, since=timezone.now() - RECENT)
-    to_the_same = [pk for pk, status, facts in latest if status in COUNTING and addresses == {*facts.get("recipients", ())}]
+    to_the_same = [
+        pk for pk, status, facts in latest if status in COUNTING and addresses == {*facts.get("recipients", ())}
+    ]
     for action_id, content in (row for pk in to_the_same[:COMPARED] for row in _content(id=pk)):
         if action_id not in (action.id, action.replaces_id) and _are_alike(words, _words(text_of(content))):
             # A rule that names the one recipient is there for such things as a daily report.

@@ -8,7 +8,7 @@ from string import ascii_lowercase, digits
 import idna
 
 # Cyrillic and Greek letters, and digits, that pass for Latin ones; a capital I passes for l.
-SHAPES = str.maketrans("асԁеһіјӏорԛѕԝхуαικνορυ\u0131i01", "acdehljlopqswxyalkvopullol", "-")  # noqa: RUF001
+SHAPES = str.maketrans("асԁеһіјӏорԛѕԝхуαικνορυ\u0131i01", "acdehljlopqswxyalkvopullol", "-")
 PAIRS = (("rn", "m"), ("vv", "w"), ("cl", "d"))
 MIXED_WITH_LATIN = {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "HANGUL", "IDEOGRAPHIC"}
 SHORTEST_WITH_TYPOS = 5  # gmx.de and gmx.ch, or web.de and wdr.de, are honest neighbours
@@ -41,7 +41,7 @@ class Domains:
 
 
 def resemblances(domain: str) -> list[str]:
-    """Its own outline first; then those one slip of the finger away, and what it begins with, as in bank.com.evil.test."""
+    """Its own outline first; then its beginnings, as in bank.com.evil.test, and all that one typo would make."""
     outline = _outline(domain)
     labels = outline.split(".")
     beginnings = [".".join(labels[:end]) for end in range(2, len(labels) - 1)]

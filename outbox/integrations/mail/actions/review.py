@@ -51,12 +51,15 @@ NO_ATTACHMENT = WarningType(
 PROGRAMS = re.compile(r"\.(exe|com|scr|bat|cmd|msi|lnk|js|vbs|ps1|jar|hta|iso|dmg|apk|sh|docm|xlsm)[. ]*\Z")
 KEY_FILES = re.compile(r"(\.(p12|pfx|ppk|kdbx|env)|\bid_(rsa|ecdsa|ed25519))\Z")
 # Phrases that announce a file. "Thanks for the attachment" does not.
-ANNOUNCES_FILE = re.compile(
-    r"\b(?:(?:see|find) (?:\w+ ){0,3}(?:attached|enclosed)|see (?:the )?attachments?|(?:is|are) (?:attached|enclosed)(?! to)"
-    r"|(?:i|we)(?: have|['\u2019]ve)? (?:attach|enclos)ed?|(?:i am|i['\u2019]m|we are) attaching"
-    r"|(?:attached|enclosed),? (?:is|are|please|you)|anbei|siehe (?:anhang|anlage)|(?:habe|ist|sind) (?:\w+ ){0,4}(?:angehängt|beigefügt)"
-    r"|(?:im anhang|in der anlage) (?:finde|erh[aä]lt|sende|schicke|ist|sind)\w*|(?:finde|erh[aä]lt|sende|schicke)\w* (?:\w+ ){0,4}im anhang)\b"
+ANNOUNCEMENTS = (
+    r"(?:see|find) (?:\w+ ){0,3}(?:attached|enclosed)|see (?:the )?attachments?",
+    r"(?:is|are) (?:attached|enclosed)(?! to)|(?:attached|enclosed),? (?:is|are|please|you)",
+    r"(?:i|we)(?: have|['\u2019]ve)? (?:attach|attached|enclose|enclosed)|(?:i am|i['\u2019]m|we are) attaching",
+    r"anbei|siehe (?:anhang|anlage)|(?:habe|ist|sind) (?:\w+ ){0,4}(?:angehängt|beigefügt)",
+    r"(?:im anhang|in der anlage) (?:finde|erh[aä]lt|sende|schicke|ist|sind)\w*",
+    r"(?:finde|erh[aä]lt|sende|schicke)\w* (?:\w+ ){0,4}im anhang",
 )
+ANNOUNCES_FILE = re.compile(rf"\b(?:{'|'.join(ANNOUNCEMENTS)})\b")
 
 
 @dataclass(frozen=True)
