@@ -10,8 +10,8 @@ from csp.constants import NONE, SELF
 from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
+from ironbrain import keys
 from ironbrain.accounts.oauth.config import oauth2_settings
-from ironbrain.keys import load_key
 
 env = environ.Env()
 PACKAGE_DIR = Path(__file__).resolve().parent
@@ -22,9 +22,14 @@ DATA_DIR = Path(env.str("IRONBRAIN_DATA_DIR", "") or platformdirs.user_data_dir(
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 _database_file = DATA_DIR / "ironbrain.sqlite3"
 
-SECRET_KEY = load_key("IRONBRAIN_SECRET_KEY", DATA_DIR / "signing.key", database=_database_file)
-# The first key seals; all of them open.
-SEALING_KEYS = load_key("IRONBRAIN_SEALING_KEYS", DATA_DIR / "sealing.key", database=_database_file).split(",")
+SECRET_KEY = keys.SIGNING.load(DATA_DIR, database=_database_file)
+SEALING_KEYS = keys.load_sealing_keys(DATA_DIR, database=_database_file)
+
+
+def _number(name: str, default: int) -> int:
+    if not (given := env.str(name, "").strip() or str(default)).isdecimal():
+        raise ImproperlyConfigured(f"{name} must be a whole number, not {given}")
+    return int(given)
 
 
 def _sqlite(path: Path, *, synchronous: str) -> dict[str, Any]:
@@ -94,6 +99,9 @@ ALLOWED_HOSTS = [
 ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if _public.scheme == "https":
+    # The proxy redirects to HTTPS: here that would shut out loopback. The host's subdomains are not ours to bind to
+    # HSTS, which its preload list would demand.
+    SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W005", "security.W021"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 180 * 24 * 3600
@@ -109,9 +117,12 @@ MICROSOFT_TENANT = env.str("IRONBRAIN_MICROSOFT_TENANT", "common")
 
 # Limits
 
-RATE_LIMIT = env.int("IRONBRAIN_RATE_LIMIT", 600)
-MAX_PENDING = env.int("IRONBRAIN_MAX_PENDING", 200)
-WEB_THREADS = env.int("IRONBRAIN_WEB_THREADS", 16)
+RATE_LIMIT = _number("IRONBRAIN_RATE_LIMIT", 600)
+MAX_PENDING = _number("IRONBRAIN_MAX_PENDING", 200)
+WEB_THREADS = _number("IRONBRAIN_WEB_THREADS", 16)
+RETENTION_DAYS = _number("IRONBRAIN_RETENTION_DAYS", 0)
+if 0 < RETENTION_DAYS < 7:
+    raise ImproperlyConfigured("IRONBRAIN_RETENTION_DAYS must be 0, or at least the 7 in which duplicates are noticed")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
 
@@ -230,15 +241,21 @@ CONTENT_SECURITY_POLICY = {
 LANGUAGE_CODE = "en"
 TIME_ZONE = "UTC"
 
+# Watching it run
+
+METRICS_TOKEN = env.str("IRONBRAIN_METRICS_TOKEN", "").strip()
+if (_level := env.str("IRONBRAIN_LOG_LEVEL", "").strip().upper() or "WARNING") not in ("WARNING", "INFO", "DEBUG"):
+    raise ImproperlyConfigured(f"IRONBRAIN_LOG_LEVEL must be warning, info or debug, not {_level}")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"class": "ironbrain.server.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    # Below this level, libraries log what they send and receive.
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Django warns of each 4xx with its path, and the path of an invitation is a key.
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        **{package: {"level": _level} for package in ("ironbrain", "outbox", "mcpserver")},
     },
 }

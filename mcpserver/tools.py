@@ -43,7 +43,7 @@ def _proposes(operation: Operation) -> bool:
 
 def _meets_the_outbox(operation: Operation) -> bool:
     """Whatever reaches beyond Ironbrain's own records can be made to wait for a person."""
-    return _proposes(operation) or operation.is_gated
+    return _proposes(operation) or operation.is_gated or operation.batches_reads
 
 
 def call_tool(request: Request) -> dict[str, Any]:

@@ -8,6 +8,7 @@ class OutboxConfig(AppConfig):
     name = "outbox"
 
     def ready(self) -> None:
+        from outbox import upkeep  # noqa: F401 (connects its receivers)
         from outbox.decisions import close_actions_of
         from outbox.gate import register_read_kinds
 

@@ -17,7 +17,7 @@ from outbox import attempts, content, states, warnings
 from outbox.attempts import Attempt, Outcome
 from outbox.clearance import Clearance
 from outbox.kinds import KINDS
-from outbox.models import LIFETIME, Action, Status
+from outbox.models import Action, Status
 from outbox.output import keep_output
 
 logger = logging.getLogger(__name__)
@@ -73,14 +73,8 @@ def _is_due() -> Q:
     return Q(unblocked | Q(expires_at__lte=now), status=Status.APPROVED, not_before__lte=now)
 
 
-@transaction.atomic
 def _ask_again(action: Action, reason: str, **fields: Any) -> None:
-    """The same content as a new revision, which no earlier approval covers."""
-    revision = action.current_revision()
-    revision.pk, revision.number, revision.editor = None, revision.number + 1, None
-    fields |= {"revision": revision.number, "asked_because": reason, "expires_at": timezone.now() + LIFETIME}
-    states.move(action, Status.PENDING, event="asked_again", lease_until=None, **fields)
-    revision.save()
+    states.reopen(action, "asked_again", asked_because=reason, **fields)
 
 
 def _attempt(clearance: Clearance) -> Outcome | None:

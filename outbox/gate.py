@@ -69,8 +69,9 @@ def register_read_kinds() -> None:
 
 
 def guard_read(caller: Caller, operation: Operation, arguments: ReadArguments, *, may_hold: bool) -> Result:
-    accounts: Sequence[ConnectedAccount]
-    accounts = access_accounts(caller, operation.account_kind, arguments.account_id, feature=operation.feature)
+    accounts: Sequence[ConnectedAccount] = caller.accounts_of(operation.account_kind)
+    if accounts or arguments.account_id or not operation.always_listed:
+        accounts = access_accounts(caller, operation.account_kind, arguments.account_id, feature=operation.feature)
     if operation.reads:
         accounts = operation.reads(caller.limited_to({account.id for account in accounts}), arguments)
     kind = policy.read_kind(operation.account_kind)
@@ -105,7 +106,7 @@ def _question(
     reading = Reading(
         operation=operation.name,
         arguments=arguments.model_dump(mode="json", exclude=CLAIMS, exclude_defaults=True),
-        account_ids=sorted(account.id for account in accounts),
+        account_ids=sorted(account.id for account in accounts if account.id),
     )
     action = proposals.new_action(
         caller,

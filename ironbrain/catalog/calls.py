@@ -31,7 +31,7 @@ def is_offered(caller: Caller, operation: Operation) -> bool:
     needs_account = operation.account_kind and not operation.always_listed
     if needs_account and not caller.accounts_of(operation.account_kind, operation.feature):
         return False
-    return not _objection(caller, operation)
+    return not _objection(caller, operation) and (operation.listed is None or operation.listed(caller))
 
 
 def offered_tools(caller: Caller) -> list[Operation]:

@@ -36,6 +36,8 @@ class Operation:
     permission: Permission = Permission.READ
     check: Callable[[Caller], Refusal | None] | None = None
     """A further condition for being listed and being called."""
+    listed: Callable[[Caller], bool] | None = None
+    """A further condition for being listed, though not for being called."""
 
     account_kind: str = ""
     feature: str = ""
@@ -48,6 +50,8 @@ class Operation:
 
     reads: Callable[[Caller, Any], Sequence[ConnectedAccount]] | None = None
     """Which accounts a read draws on, if not those that `accountId` selects. `run` can reach no other."""
+    batches_reads: bool = False
+    """It passes other reads to the gate, one by one."""
     preview_template: str = ""
     """Shows a held read's `result` to the reviewer, in place of the plain listing."""
 

@@ -1,5 +1,5 @@
 from django.urls import path
 
-from ironbrain.server.views import healthz
+from ironbrain.server import views
 
-urlpatterns = [path("healthz", healthz, name="healthz")]
+urlpatterns = [path("healthz", views.healthz), path("metrics", views.metrics)]

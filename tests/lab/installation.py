@@ -60,7 +60,7 @@ class Installation:
         return done
 
     def migrate(self):
-        self.run("shell", "--command", "from ironbrain.server.databases import migrate; migrate()")
+        self.run("shell", "--command", "from ironbrain.server.databases import migrate_tables; migrate_tables()")
 
     def adduser(self, email=OWNER, *options, organization="Example"):
         done = self.run("adduser", email, "--organization", organization, *options, stdin=f"{LOGIN_PASSWORD}\n")

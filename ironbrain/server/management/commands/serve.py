@@ -6,12 +6,12 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from django.db import connection
-from filelock import FileLock, Timeout
 
 from ironbrain.accounts.invitations import first_owner_link
 from ironbrain.server import supervisor
 from ironbrain.server.databases import migrate
 from ironbrain.server.listening import free_address
+from ironbrain.server.management.base import claim_data_folder
 
 
 class Command(BaseCommand):
@@ -28,11 +28,7 @@ class Command(BaseCommand):
         if web_processes > 1 and (connection.vendor == "sqlite" or not settings.REDIS_URL):
             raise CommandError("Several web processes need DATABASE_URL and REDIS_URL, to share locks and limits.")
         address = free_address(host, port)
-        try:
-            claim = FileLock(settings.DATA_DIR / "serve.lock").acquire(blocking=False)
-        except Timeout:
-            raise CommandError(f"Another `ironbrain serve` is using {settings.DATA_DIR}.") from None
-        with claim:
+        with claim_data_folder():
             migrate()
             link = first_owner_link()
             if not supervisor.serve(address, port, web_processes, on_ready=lambda: self.greet(link)):

@@ -1,0 +1,154 @@
+"""A backup is a ZIP file: a manifest, and one file of JSON lines for each table.
+
+The manifest names the migrations that were applied. A restore brings the database to that very state, loads the rows
+and migrates on from there, so a backup opens in every later release, on SQLite or PostgreSQL.
+"""
+
+import json
+import os
+import zlib
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from django.conf import settings
+from django.core.management import CommandError
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import BinaryField, Model
+
+from ironbrain import keys
+from ironbrain.accounts.models import Person
+from ironbrain.server import databases, keycheck
+from ironbrain.server.models import Installation
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+# A restored session would revive a sign-in that was ended since.
+LEFT_OUT = ("django_session",)
+
+
+def back_up(path: Path, *, with_keys: bool) -> bool:
+    """Returns whether the file holds keys: those of the data folder, never those of the environment."""
+    if not _has_people():
+        raise CommandError("There is nothing to back up. Check IRONBRAIN_DATA_DIR and DATABASE_URL.")
+    keycheck.check_keys()
+    own = {keys.SIGNING: settings.SECRET_KEY, keys.SEALING: ",".join(settings.SEALING_KEYS)}
+    kept = {key.file_name: value for key, value in own.items() if with_keys and not os.environ.get(key.variable)}
+    with keys.private_file(path, os.replace) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive, snapshot():
+        executor = MigrationExecutor(connection)
+        applied = sorted(_applied(executor) & executor.loader.graph.nodes.keys())
+        proof = Installation.objects.values("sealed_proof", "signature").get()
+        archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "migrations": applied, "keys": kept, "proof": proof}))
+        for model in _tables(executor, applied):
+            with archive.open(f"{model._meta.db_table}.jsonl", "w", force_zip64=True) as table:
+                columns = [field.attname for field in model._meta.local_concrete_fields]
+                for row in model._base_manager.order_by("pk").values(*columns).iterator(batch_size(model)):
+                    table.write(json_line(row))
+    return bool(kept)
+
+
+def restore(path: Path) -> None:
+    if _has_people():
+        raise CommandError(
+            "This installation already has data, which a restore would destroy. "
+            "Point IRONBRAIN_DATA_DIR at a new folder, or DATABASE_URL at an empty database."
+        )
+    try:
+        with ZipFile(path) as archive:
+            manifest = json.loads(archive.read(MANIFEST))
+            executor = MigrationExecutor(connection)
+            named = _migrations_of(manifest, executor)
+            _take_over_keys(manifest)
+            # In the order that `migrate` takes, and for the same reason.
+            executor.migrate(sorted(dict(named).items(), key=lambda latest: latest[0] != "oauth2_provider"))
+            _load(archive, _tables(executor, named))
+    except (BadZipFile, KeyError, json.JSONDecodeError, zlib.error) as error:
+        raise CommandError(f"{path} is not a whole Ironbrain backup: {error.args[0]}") from error
+    databases.migrate()
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """All reads inside see one moment, and hold up no writer."""
+    sqlite = connection.vendor == "sqlite"
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN DEFERRED" if sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def json_line(row: dict[str, Any]) -> bytes:
+    """Values as a field's `to_python` takes them back. Django's own encoder would drop microseconds."""
+
+    def as_text(value: Any) -> str:
+        return b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
+
+    return json.dumps(row, default=as_text).encode() + b"\n"
+
+
+def _has_people() -> bool:
+    return Person._meta.db_table in connection.introspection.table_names() and Person.objects.exists()
+
+
+def _tables(executor: MigrationExecutor, migrations: list[tuple[str, str]]) -> list[type[Model]]:
+    """The models as those migrations left them. The mail index is no part of a backup: the mail servers hold it all."""
+    models = executor.loader.project_state(migrations).apps.get_models(include_auto_created=True)
+    stored = (model for model in models if not model._meta.proxy and model._meta.db_table not in LEFT_OUT)
+    return [model for model in stored if model._meta.app_label not in settings.INDEX_APPS]
+
+
+def batch_size(model: type[Model]) -> int:
+    return 1 if any(isinstance(field, BinaryField) for field in model._meta.local_concrete_fields) else 200
+
+
+def _applied(executor: MigrationExecutor) -> set[tuple[str, str]]:
+    return {key for key in executor.loader.applied_migrations if key[0] not in settings.INDEX_APPS}
+
+
+def _migrations_of(manifest: dict[str, Any], executor: MigrationExecutor) -> list[tuple[str, str]]:
+    named = {(app, name) for app, name in manifest["migrations"]}
+    if manifest["format"] != FORMAT or named - executor.loader.graph.nodes.keys():
+        raise CommandError("This backup was made by a later release of Ironbrain. Upgrade first.")
+    if _applied(executor) - named:
+        raise CommandError("This backup is from an earlier release, so it needs a new data folder or database.")
+    return sorted(named)
+
+
+def _take_over_keys(manifest: dict[str, Any]) -> None:
+    taken = {
+        key: manifest["keys"][key.file_name]
+        for key in (keys.SIGNING, keys.SEALING)
+        if key.file_name in manifest["keys"] and not os.environ.get(key.variable)
+    }
+    settings.SECRET_KEY = taken.get(keys.SIGNING, settings.SECRET_KEY)
+    settings.SEALING_KEYS = taken[keys.SEALING].split(",") if keys.SEALING in taken else settings.SEALING_KEYS
+    keycheck.check_proof(**manifest["proof"])
+    for key, value in taken.items():
+        key.store(settings.DATA_DIR, value)
+
+
+def _load(archive: ZipFile, models: list[type[Model]]) -> None:
+    tables = [model._meta.db_table for model in models]
+    with transaction.atomic(), connection.cursor() as cursor:
+        connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), tables, allow_cascade=True))
+        for model in models:
+            fields, quote = model._meta.local_concrete_fields, connection.ops.quote_name
+            columns, marks = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
+            with archive.open(f"{model._meta.db_table}.jsonl") as table:
+                rows = (
+                    [field.get_db_prep_save(field.to_python(row[field.attname]), connection) for field in fields]
+                    for row in map(json.loads, table)
+                )
+                while batch := list(islice(rows, batch_size(model))):
+                    cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({marks})", batch)
+        for statement in connection.ops.sequence_reset_sql(no_style(), models):
+            cursor.execute(statement)
+        Installation.objects.update(just_restored=True, worker_seen_at=None)

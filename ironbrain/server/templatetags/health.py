@@ -1,0 +1,6 @@
+from django import template
+
+from ironbrain.server.health import workers_answer
+
+register = template.Library()
+register.simple_tag(workers_answer)
