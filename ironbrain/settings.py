@@ -100,8 +100,8 @@ ALLOWED_HOSTS = [
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if _public.scheme == "https":
     # The proxy redirects to HTTPS: here that would shut out loopback. The host's subdomains are not ours to bind to
-    # HSTS, which its preload list would demand.
-    SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W005", "security.W021"]
+    # HSTS, which its preload list would demand. OAuth redirects to http are for loopback only (RFC 8252).
+    SILENCED_SYSTEM_CHECKS = ["security.W008", "security.W005", "security.W021", "oauth2_provider.W008"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 180 * 24 * 3600

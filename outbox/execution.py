@@ -16,6 +16,7 @@ from ironbrain.catalog.errors import Refusal
 from outbox import attempts, content, states, warnings
 from outbox.attempts import Attempt, Outcome
 from outbox.clearance import Clearance
+from outbox.inspection import recipients
 from outbox.kinds import KINDS
 from outbox.models import Action, Status
 from outbox.output import keep_output
@@ -37,13 +38,15 @@ def run(action_id: str) -> None:
     clearance = Clearance(action)
     with contextlib.suppress(states.Overtaken):
         if reason := clearance.reason_to_ask_again():
-            _ask_again(action, reason, approvers=clearance.setting.approvers)
+            _ask_again(action, reason, approvers=clearance.setting.approvers, ruling=clearance.setting.as_ruling())
             return
         states.move(action, Status.RUNNING, attempts=action.attempts + 1, lease_until=timezone.now() + LEASE)
         with _lease_renewed(action):
             outcome = _attempt(clearance)
         if outcome:
             _conclude(action, outcome)
+        if action.status == Status.SUCCEEDED and clearance.kind.reaches_others:
+            recipients.remember(action, clearance.revision)
 
 
 def sweep() -> None:

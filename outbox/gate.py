@@ -18,7 +18,7 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import OPERATIONS, Operation
 from ironbrain.catalog.schemas import ReadArguments, Result
 from ironbrain.events.log import record
-from outbox import content, policy, proposals, reports, states
+from outbox import content, policy, proposals, reads, reports, states
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import Action, Mode, Revision, Status
 
@@ -86,6 +86,7 @@ def guard_read(caller: Caller, operation: Operation, arguments: ReadArguments, *
             return reports.report(caller, _hold(caller, action, revision))
         _check_grant(caller, arguments.grant_token, revision)
     result = operation.run(caller.limited_to({account.id for account in accounts}), arguments)
+    reads.note_result(caller, operation.account_kind, result)
     subject = accounts[0].id if len(accounts) == 1 else None
     record("account.read", by=caller, subject=subject, operation=operation.name, ids=_named_ids(arguments))
     return result

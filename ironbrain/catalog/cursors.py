@@ -36,7 +36,11 @@ def cut_page(
         count += 1
     if count == len(items):
         return list(items), None
-    return list(items[:count]), _signer(listing).sign_object(position(count - 1))
+    return list(items[:count]), write_cursor(position(count - 1), listing)
+
+
+def write_cursor(position: Any, listing: str) -> str:
+    return _signer(listing).sign_object(position)
 
 
 def _signer(listing: str) -> signing.Signer:

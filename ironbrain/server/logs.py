@@ -50,6 +50,7 @@ class Formatter(logging.Formatter):
             "message": _message(record),
             "requestId": _request_id.get() or (current_task and current_task.request.id),
             "exception": record.exc_info and record.exc_info[1] and _trace(record.exc_info[1]),
+            "status": getattr(record, "status_code", None),
             **getattr(record, "fields", {}),
         }
         return json.dumps({name: value for name, value in line.items() if value}, default=str)
