@@ -1,3 +1,4 @@
+import hmac
 import json
 from functools import cached_property
 from typing import Any
@@ -5,7 +6,6 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
-from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.models import ConnectedAccount, Record
@@ -61,7 +61,7 @@ class Connector(ConnectedAccount):
     @property
     def destination(self) -> str:
         """Stands for the address in a frozen action, which is void once the connector leads elsewhere."""
-        return salted_hmac("connectors.destination", self.url or self.local_name, algorithm="sha256").hexdigest()
+        return hmac.new(self.id.bytes, (self.url or self.local_name).encode(), "sha256").hexdigest()
 
 
 class Login(Consent):

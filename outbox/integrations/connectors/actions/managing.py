@@ -142,6 +142,7 @@ class UpdateConnector(ConnectorChange[UpdateArguments]):
     route = "POST connectors/{connectorId}/update"
     description = "Propose a new name, url or token for a connector. A new url drops its login and what was allowed."
     arguments = UpdateArguments
+    destroys = True
 
     def prepare(self, caller: Caller, arguments: UpdateArguments) -> Proposal[Change]:
         connector = access_own_connector(caller, arguments.wanted)
