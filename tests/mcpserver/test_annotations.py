@@ -11,6 +11,7 @@ from outbox.kinds import KINDS
 from outbox.models import Action, Mode
 from tests.cast import work
 from tests.mcpserver.eras import MAIL
+from tests.outbox.integrations.calendars.samples import invitation
 
 FOLDERS = ["INBOX", "Gesendet", "Entwürfe", "Papierkorb", "Archiv"]
 TOOLS = {name: describe(operation) for name, operation in OPERATIONS.items() if operation.over_mcp}
@@ -39,6 +40,11 @@ def use(agent, imap):
     message.replace_header("From", imap.address)
     imap.append(message, folder="Entwürfe", flags=["\\Draft"])
     email_id, draft_id = (agent.call("list_emails", mailbox=name)["items"][0]["id"] for name in ("INBOX", "Entwürfe"))
+    imap.append(invitation(imap.address), folder="Archiv")
+    other_ids = {
+        "enqueue_send_draft": draft_id,
+        "enqueue_respond_invitation": agent.call("list_emails", mailbox="Archiv")["items"][0]["id"],
+    }
     values = MAIL | {
         "emailId": email_id,
         "emailIds": [email_id],
@@ -47,11 +53,12 @@ def use(agent, imap):
         "toMailbox": "Archiv",
         "query": "ada",
         "flagged": True,
+        "response": "accepted",
         "confidence": 1,
     }
 
     def use(name):
-        own = values | ({"emailId": draft_id} if name == "enqueue_send_draft" else {})
+        own = values | {"emailId": other_ids.get(name, email_id)}
         answer = agent.attempt(
             name, **{key: own[key] for key in TOOLS[name]["inputSchema"]["properties"] if key in own}
         )
