@@ -106,6 +106,9 @@ if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 180 * 24 * 3600
 
+# Without it, everyone behind the proxy would share one allowance of sign-in attempts.
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("IRONBRAIN_PROXIES", int(_public.scheme == "https"))
+
 PRIVATE_HOSTS = [host.strip() for host in env.list("IRONBRAIN_PRIVATE_HOSTS", default=[]) if host.strip()]
 
 # Google and Microsoft accounts connect by OAuth, with a client that the operator has registered there.
@@ -157,21 +160,24 @@ INSTALLED_APPS = [
     "django.forms",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
     "django_htmx",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "ironbrain.api.shortcut.skip_page_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "ironbrain.accounts.middleware.person_time_zone",
+    "ironbrain.accounts.middleware.person_locale",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "ironbrain.accounts.middleware.second_factor",
 ]
 ROOT_URLCONF = "ironbrain.urls"
 CATALOG_GATE = "outbox.gate.guard_read"
@@ -202,7 +208,21 @@ ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_REAUTHENTICATION_METHODS = ["password"]
+MFA_ADAPTER = "ironbrain.accounts.adapters.SecondFactorAdapter"
+MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
+MFA_PASSKEY_LOGIN_ENABLED = True
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_TOLERANCE = 1  # A code that changed while it was typed still counts.
+MFA_TOTP_ISSUER = "Ironbrain"
+SESSION_SERIALIZER = "ironbrain.accounts.sealing.SealedSerializer"
 EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
+
+# The server through which people are told by mail. It never carries a key.
+NOTICE_SMTP_URL = env.str("IRONBRAIN_SMTP_URL", "").strip()
+NOTICE_SMTP_USER = env.str("IRONBRAIN_SMTP_USER", "")
+NOTICE_SMTP_PASSWORD = env.str("IRONBRAIN_SMTP_PASSWORD", "")
+NOTICE_FROM = env.str("IRONBRAIN_SMTP_FROM", "").strip() or NOTICE_SMTP_USER
 
 # Pages
 
@@ -239,6 +259,8 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("de", "Deutsch")]
+LOCALE_PATHS = [PACKAGE_DIR / "locale"]
 TIME_ZONE = "UTC"
 
 # Watching it run

@@ -2,8 +2,10 @@
 
 # Imported so that they are registered before they are taken out below.
 import allauth.account.admin  # noqa: F401
+import allauth.mfa.admin  # noqa: F401
 import django.contrib.auth.admin  # noqa: F401
 from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
 from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
@@ -16,7 +18,7 @@ from ironbrain.accounts.admin_site import MetadataAdmin
 from ironbrain.accounts.models import Agent, ConnectedAccount, Invitation, Membership, Organization, Person, Share
 from ironbrain.accounts.tokens import revoke_agent
 
-admin.site.unregister([EmailAddress, Group])
+admin.site.unregister([Authenticator, EmailAddress, Group])
 
 
 class SuspendingAdmin(MetadataAdmin):
@@ -48,9 +50,16 @@ class PersonAdmin(SuspendingAdmin):
         self.message_user(request, _("Activated: %d.") % len(queryset))
 
 
+@admin.register(Authenticator)
+class AuthenticatorAdmin(MetadataAdmin):
+    list_display = ["user", "type", "created_at", "last_used_at"]
+    list_filter = ["type"]
+    search_fields = ["user__email"]
+
+
 @admin.register(Organization)
 class OrganizationAdmin(MetadataAdmin):
-    list_display = ["name", "allow_mcp_confirm", "agents_paused", "id", "created_at"]
+    list_display = ["name", "allow_mcp_confirm", "requires_second_factor", "agents_paused", "id", "created_at"]
     list_filter = ["allow_mcp_confirm", "created_at"]
     search_fields = ["name", "id"]
 

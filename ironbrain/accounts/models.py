@@ -40,6 +40,8 @@ class Person(Record, AbstractBaseUser, PermissionsMixin):
     email = models.EmailField(_("email address"), unique=True)
     name = models.CharField(_("name"), max_length=100, blank=True)
     time_zone = models.CharField(_("time zone"), max_length=64, default="UTC")
+    language = models.CharField(_("language"), max_length=10, blank=True, help_text="Empty: the browser's.")
+    browser_language = models.CharField(max_length=10, blank=True, help_text="At the last sign-in.")
     is_active = models.BooleanField(default=True)
     is_staff = models.BooleanField(default=False)
 
@@ -61,6 +63,7 @@ class Person(Record, AbstractBaseUser, PermissionsMixin):
 class Organization(Record):
     name = models.CharField(_("name"), max_length=100)
     allow_mcp_confirm = models.BooleanField(default=False)
+    requires_second_factor = models.BooleanField(default=False)
     agents_paused = models.BooleanField(default=False)
 
     def __str__(self) -> str:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount, Membership, Organization, Permission, Person, Role
-from ironbrain.accounts.sharing import remove_account
+from ironbrain.accounts.sharing import heir_of, pass_on, remove_account
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
 
@@ -93,13 +93,22 @@ def change_role(caller: Caller, member: Membership, role: str) -> None:
 
 @transaction.atomic
 def remove_member(caller: Caller, member: Membership) -> None:
-    """Their accounts, their shares and their agents' access go too."""
+    """Their shared accounts pass on. Their other accounts, their shares and their agents' access go too."""
     _keep_an_owner(member)
-    for account in ConnectedAccount.objects.filter(organization=member.organization, owner=member.person):
-        remove_account(caller, account)
+    for account, heir in estate(caller, member):
+        if heir:
+            pass_on(caller, account, heir)
+        else:
+            remove_account(caller, account)
     member.organization.invitations.filter(invited_by=member.person, used_at=None).delete()
     Membership.objects.filter(id=member.id).delete()
     record("member.removed", by=caller, subject=member.person_id)
+
+
+def estate(caller: Caller, member: Membership) -> list[tuple[ConnectedAccount, Membership | None]]:
+    """The member's accounts, each with who gets it if the caller removes them."""
+    accounts = ConnectedAccount.objects.filter(organization=member.organization, owner=member.person)
+    return [(account, heir_of(account, removed_by=caller.person)) for account in accounts.order_by("created_at")]
 
 
 def _keep_an_owner(member: Membership) -> None:

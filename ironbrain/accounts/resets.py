@@ -16,7 +16,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from ironbrain.accounts import people
+from ironbrain.accounts import people, second_factor
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Membership, Person
 from ironbrain.catalog.errors import Refusal
@@ -29,10 +29,12 @@ LIFETIME = timedelta(hours=24)
 class Reset:
     person: Person
     issuer: Membership | None
+    removes_second_factor: bool
 
 
-def link_from_operator(person: Person) -> str:
-    return _link(person, issuer_id="")
+def link_from_operator(person: Person, *, removes_second_factor: bool = False) -> str:
+    """The factor goes only when the link is used, so that the old password alone never opens the account."""
+    return _link(person, issuer_id="", removes_second_factor=removes_second_factor)
 
 
 def link_from_admin(caller: Caller, member: Membership) -> str:
@@ -55,18 +57,19 @@ def _signer(person: Person) -> signing.TimestampSigner:
     return signing.TimestampSigner(salt=f"reset:{person.id}:{person.password}", sep="~")
 
 
-def _link(person: Person, issuer_id: str) -> str:
-    return settings.PUBLIC_URL + reverse("reset-password", args=[person.id, _signer(person).sign_object(issuer_id)])
+def _link(person: Person, issuer_id: str, *, removes_second_factor: bool = False) -> str:
+    token = _signer(person).sign_object([issuer_id, removes_second_factor])
+    return settings.PUBLIC_URL + reverse("reset-password", args=[person.id, token])
 
 
 def find(person_id: UUID, token: str) -> Reset | None:
     try:
         person = Person.objects.get(id=person_id, is_active=True)
-        issuer_id = _signer(person).unsign_object(token, max_age=LIFETIME)
+        issuer_id, removes_second_factor = _signer(person).unsign_object(token, max_age=LIFETIME)
         issuer = Membership.objects.get(id=issuer_id) if issuer_id else None
     except (Person.DoesNotExist, Membership.DoesNotExist, signing.BadSignature):
         return None
-    return Reset(person, issuer) if issuer is None or may_reset(issuer, person) else None
+    return Reset(person, issuer, removes_second_factor) if issuer is None or may_reset(issuer, person) else None
 
 
 def complete(reset: Reset, password: str) -> Person:
@@ -76,6 +79,8 @@ def complete(reset: Reset, password: str) -> Person:
         if not Person.objects.filter(id=person.id, password=person.password).update(password=hashed):
             raise Refusal("conflict", _("This link has just been used."))
         person.password = hashed
+        if reset.removes_second_factor:
+            second_factor.remove_all(person)
         if reset.issuer:
             person = _start_afresh(Caller(reset.issuer), person)
         for member in person.memberships.order_by("organization_id"):
@@ -89,6 +94,6 @@ def _start_afresh(issuer: Caller, old: Person) -> Person:
     Person.objects.filter(id=old.id).update(
         email=f"{old.id}@retired.invalid", name=str(old)[:100], password=make_password(None), is_active=False
     )
-    new = Person(email=old.email, name=old.name, time_zone=old.time_zone, password=old.password)
+    new = Person(email=old.email, name=old.name, time_zone=old.time_zone, language=old.language, password=old.password)
     people.add_member(new, issuer.organization, member.role)
     return new

@@ -1,7 +1,10 @@
 """Encryption at rest for the secrets that we must be able to use again."""
 
+from typing import Any
+
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
+from django.core.signing import JSONSerializer
 
 from ironbrain.catalog.errors import Refusal
 
@@ -23,3 +26,13 @@ def unseal(sealed: str) -> str:
             "A stored secret does not open with this installation's key.",
             "The operator has to restore sealing.key or IRONBRAIN_SEALING_KEYS.",
         ) from None
+
+
+class SealedSerializer(JSONSerializer):
+    """For sessions, which hold an authenticator's secret and a provider's code while these are being set up."""
+
+    def dumps(self, obj: Any) -> bytes:
+        return _keys().encrypt(super().dumps(obj))
+
+    def loads(self, data: bytes) -> Any:
+        return super().loads(_keys().decrypt(data))

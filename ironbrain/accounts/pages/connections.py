@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from ironbrain.accounts import sharing
 from ironbrain.accounts.access import Caller, access_own_account, reachable_accounts
-from ironbrain.accounts.decorators import member_page
+from ironbrain.accounts.decorators import member_page, refusal_shown
 from ironbrain.accounts.kinds import ACCOUNT_KINDS
 from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.accounts.pages.forms import ShareForm
@@ -45,6 +45,16 @@ def stop_sharing(request: HttpRequest, caller: Caller, account_id: UUID, members
     sharing.stop_sharing(caller, account, membership_id)
     messages.success(request, _("They no longer have access."))
     return _back_to(account)
+
+
+@require_POST
+@member_page
+def hand_over(request: HttpRequest, caller: Caller, account_id: UUID, membership_id: UUID) -> HttpResponse:
+    account = access_own_account(caller, ConnectedAccount, account_id)
+    with refusal_shown(request):
+        sharing.hand_over(caller, account, membership_id)
+        messages.success(request, _("%(name)s owns it now, and you are an approver.") % {"name": account.owner})
+    return redirect("connections")
 
 
 @require_POST

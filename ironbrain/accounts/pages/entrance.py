@@ -2,8 +2,10 @@
 
 from uuid import UUID
 
+from allauth.account.signals import password_reset
 from allauth.account.utils import perform_login
 from django.contrib import messages
+from django.contrib.auth import logout
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -61,6 +63,8 @@ def reset_password(request: HttpRequest, person_id: UUID, token: str) -> HttpRes
     if form.is_valid():
         with refusal_shown(form):
             person = resets.complete(reset, form.cleaned_data["password"])
+            password_reset.send(Person, request=request, user=person)
+            logout(request)
             messages.success(request, _("Your new password is set."))
             return _sign_in(request, person)
     return render(request, "accounts/reset_password.html", {"reset": reset, "form": form})

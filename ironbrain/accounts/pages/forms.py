@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.utils.translation import gettext_lazy as _
 
@@ -55,10 +56,16 @@ class ProfileForm(forms.ModelForm):  # type: ignore[type-arg]
     time_zone = forms.ChoiceField(
         label=_("Time zone"), choices=_zone_choices, help_text=_("Pages show times in it, and your agents use it.")
     )
+    language = forms.ChoiceField(
+        label=_("Language"),
+        required=False,
+        choices=[("", _("Same as the browser")), *settings.LANGUAGES],
+        help_text=_("For pages and notifications."),
+    )
 
     class Meta:
         model = Person
-        fields = ["name", "time_zone"]
+        fields = ["name", "time_zone", "language"]
 
 
 class OrganizationForm(forms.ModelForm):  # type: ignore[type-arg]

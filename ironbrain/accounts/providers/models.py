@@ -7,6 +7,7 @@ from django.dispatch import receiver
 
 from ironbrain.accounts.models import ConnectedAccount, Person, Record
 from ironbrain.accounts.providers.clients import PROVIDERS, ConsentEnded, Tokens
+from ironbrain.accounts.sharing import passed_on
 
 
 class Consent(Record):
@@ -68,3 +69,16 @@ def discard_unused_grants(owner_id: UUID) -> None:
 @receiver(post_delete, sender=ConnectedAccount)
 def _tokens_go_with_the_last_account(instance: ConnectedAccount, **_: Any) -> None:
     discard_unused_grants(instance.owner_id)
+
+
+@receiver(passed_on)
+def _tokens_follow_the_account(account: ConnectedAccount, previous_owner_id: UUID, **_: Any) -> None:
+    """As a copy, because the previous owner's other accounts may use the same consent."""
+    for relation in Grant._meta.related_objects:
+        link = relation.field.name
+        rows = relation.field.model._default_manager.filter(pk=account.pk)
+        for grant in Grant.objects.filter(id__in=rows.values(link)):
+            tokens = {name: getattr(grant, name) for name in ("sealed_refresh_token", "sealed_access_token", "expires_at")}
+            place = {"owner_id": account.owner_id, "provider": grant.provider, "address": grant.address}
+            rows.update(**{link: Grant.objects.get_or_create(**place, defaults=tokens)[0]})
+    discard_unused_grants(previous_owner_id)

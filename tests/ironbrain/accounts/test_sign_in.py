@@ -32,7 +32,7 @@ def test_sign_in_returns_to_our_own_pages_only(owner, client, asked, reached):
 @pytest.mark.promise(8)
 def test_nothing_signs_up_or_mails_a_key():
     names = {name for name in get_resolver().reverse_dict if isinstance(name, str) and name.startswith("account_")}
-    assert names == {"account_login", "account_logout", "account_inactive", "account_change_password"}
+    assert names == {"account_login", "account_logout", "account_inactive", "account_change_password", "account_reauthenticate"}
 
 
 def test_signing_out_needs_a_post(owner):

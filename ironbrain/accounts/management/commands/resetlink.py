@@ -13,9 +13,12 @@ class Command(SetupCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("email")
+        parser.add_argument(
+            "--remove-second-factor", action="store_true", help="for someone who lost it, and their recovery codes"
+        )
 
     def handle(self, email: str, **options: Any) -> str:
         person = Person.objects.filter(email=email.strip().lower(), is_active=True).first()
         if person is None:
             raise CommandError(f"No active person has the address {email}.")
-        return resets.link_from_operator(person)
+        return resets.link_from_operator(person, removes_second_factor=options["remove_second_factor"])
