@@ -11,7 +11,11 @@ from django.utils.translation import gettext_lazy as _
 from ironbrain.accounts.models import Person
 from ironbrain.accounts.sealing import seal, unseal
 
-SELF_EVIDENT = {"account/messages/logged_in.txt", "account/messages/logged_out.txt", "mfa/messages/recovery_codes_generated.txt"}
+SELF_EVIDENT = {
+    "account/messages/logged_in.txt",
+    "account/messages/logged_out.txt",
+    "mfa/messages/recovery_codes_generated.txt",
+}
 SIGNED_IN_SESSION_KEY = "signed_in_at"
 FRESH_SECONDS = 300
 

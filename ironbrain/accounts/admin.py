@@ -1,7 +1,7 @@
 """Staff can look, and can shut a person or an agent out. Nothing here gives anyone access to anything."""
 
 # Imported so that they are registered before they are taken out below.
-import allauth.account.admin  # noqa: F401
+import allauth.account.admin
 import allauth.mfa.admin  # noqa: F401
 import django.contrib.auth.admin  # noqa: F401
 from allauth.account.models import EmailAddress

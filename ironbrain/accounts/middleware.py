@@ -24,7 +24,9 @@ def person_locale(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.path.startswith(("/api/", "/mcp")):
             return get_response(request)
-        zone, language = (request.user.time_zone, request.user.language) if request.user.is_authenticated else (None, "")
+        zone, language = (
+            (request.user.time_zone, request.user.language) if request.user.is_authenticated else (None, "")
+        )
         with timezone.override(zone), translation.override(language or translation.get_language_from_request(request)):
             return get_response(request)
 

@@ -82,10 +82,13 @@ class Permission(models.TextChoices):
     PROPOSE = "propose"
     DECIDE = "decide"
     CONNECT = "connect"
+    REPROCESS = "emails.reprocess"
     MANAGE = "manage"
 
 
-_MEMBER_PERMISSIONS = frozenset({Permission.READ, Permission.PROPOSE, Permission.DECIDE, Permission.CONNECT})
+_MEMBER_PERMISSIONS = frozenset(
+    {Permission.READ, Permission.PROPOSE, Permission.DECIDE, Permission.CONNECT, Permission.REPROCESS}
+)
 PERMISSIONS: dict[str, frozenset[Permission]] = {
     Role.OWNER: _MEMBER_PERMISSIONS | {Permission.MANAGE},
     Role.ADMIN: _MEMBER_PERMISSIONS | {Permission.MANAGE},

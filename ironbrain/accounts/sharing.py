@@ -69,6 +69,8 @@ def hand_over(caller: Caller, account: ConnectedAccount, membership_id: UUID) ->
     """The owner chooses the next one, and stays an approver."""
     share = account.shares.filter(membership_id=membership_id).first()
     if share is None or not _may_own(share.membership):
-        raise Refusal("conflict", _("The new owner must share this account, and have a role that may connect accounts."))
+        raise Refusal(
+            "conflict", _("The new owner must share this account, and have a role that may connect accounts.")
+        )
     account.shares.create(membership=caller.membership, level=Share.Level.APPROVER)
     pass_on(caller, account, share.membership)

@@ -57,6 +57,10 @@ urlpatterns = [
         connections.stop_sharing,
         name="connection-unshare",
     ),
-    path("connections/<uuid:account_id>/shares/<uuid:membership_id>/hand-over", connections.hand_over, name="connection-hand-over"),
+    path(
+        "connections/<uuid:account_id>/shares/<uuid:membership_id>/hand-over",
+        connections.hand_over,
+        name="connection-hand-over",
+    ),
     path("connections/<uuid:account_id>/remove", connections.remove, name="connection-remove"),
 ]

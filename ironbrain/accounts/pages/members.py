@@ -60,7 +60,12 @@ def member(request: HttpRequest, caller: Caller, membership_id: UUID) -> HttpRes
             people.change_role(caller, member, form.cleaned_data["role"])
             messages.success(request, _("The role is changed."))
             return redirect("members")
-    context = {"member": member, "form": form, "may_reset": resets.may_reset(caller.membership, member.person), "estate": people.estate(caller, member)}
+    context = {
+        "member": member,
+        "form": form,
+        "may_reset": resets.may_reset(caller.membership, member.person),
+        "estate": people.estate(caller, member),
+    }
     return render(request, "accounts/member.html", context)
 
 

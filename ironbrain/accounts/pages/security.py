@@ -68,5 +68,7 @@ def require(request: HttpRequest, caller: Caller) -> HttpResponse:
     wanted = request.POST.get("required") == "yes"
     with refusal_shown(request):
         second_factor.set_required(caller, required=wanted)
-        messages.success(request, _("A second factor is now required.") if wanted else _("A second factor is optional."))
+        messages.success(
+            request, _("A second factor is now required.") if wanted else _("A second factor is optional.")
+        )
     return redirect("mfa_index")

@@ -78,7 +78,9 @@ def _tokens_follow_the_account(account: ConnectedAccount, previous_owner_id: UUI
         link = relation.field.name
         rows = relation.field.model._default_manager.filter(pk=account.pk)
         for grant in Grant.objects.filter(id__in=rows.values(link)):
-            tokens = {name: getattr(grant, name) for name in ("sealed_refresh_token", "sealed_access_token", "expires_at")}
+            tokens = {
+                name: getattr(grant, name) for name in ("sealed_refresh_token", "sealed_access_token", "expires_at")
+            }
             place = {"owner_id": account.owner_id, "provider": grant.provider, "address": grant.address}
             rows.update(**{link: Grant.objects.get_or_create(**place, defaults=tokens)[0]})
     discard_unused_grants(previous_owner_id)

@@ -32,7 +32,13 @@ def test_sign_in_returns_to_our_own_pages_only(owner, client, asked, reached):
 @pytest.mark.promise(8)
 def test_nothing_signs_up_or_mails_a_key():
     names = {name for name in get_resolver().reverse_dict if isinstance(name, str) and name.startswith("account_")}
-    assert names == {"account_login", "account_logout", "account_inactive", "account_change_password", "account_reauthenticate"}
+    assert names == {
+        "account_login",
+        "account_logout",
+        "account_inactive",
+        "account_change_password",
+        "account_reauthenticate",
+    }
 
 
 def test_signing_out_needs_a_post(owner):
@@ -63,3 +69,22 @@ def test_a_person_without_an_organization_is_told_so(teammate):
     browser = teammate.browser()
     teammate.membership.delete()
     assert "You are in no organization" in browser.get("/outbox").text
+
+
+def test_pages_speak_the_browsers_language_until_the_person_chooses(owner, client):
+    browser, german = owner.browser(), {"Accept-Language": "de-AT,de;q=0.9,en;q=0.5"}
+    assert '<html lang="de">' in client.get("/accounts/login/", headers=german).text
+    assert '<html lang="de">' in browser.get("/outbox", headers=german).text
+    assert '<html lang="en">' in browser.get("/outbox", headers={"Accept-Language": "fr"}).text
+    browser.post("/settings/profile", {"time_zone": "UTC", "language": "en"})
+    assert '<html lang="en">' in browser.get("/outbox", headers=german).text
+
+
+def test_behind_a_proxy_one_clients_guesses_lock_out_nobody_else(owner, client, settings):
+    settings.ALLAUTH_TRUSTED_PROXY_COUNT = 1
+    for number in range(11):
+        guess = {"login": f"nobody{number}@example.test", "password": "wrong"}
+        refused = client.post("/accounts/login/", guess, headers={"X-Forwarded-For": "192.0.2.1"})
+    assert "Too many failed" in refused.text
+    login = {"login": owner.person.email, "password": PASSWORD}
+    assert client.post("/accounts/login/", login, headers={"X-Forwarded-For": "192.0.2.2"}).url == "/outbox"
