@@ -42,7 +42,7 @@ def require(organization):
 def fixed_paths(patterns, prefix="/"):
     """Every route that takes no argument but ids."""
     for entry in patterns:
-        path = prefix + re.sub(r"<uuid:\w+>", str(uuid.UUID(int=1)), str(entry.pattern))
+        path = prefix + re.sub(r"<uuid:\w+>", str(uuid.UUID(int=1)), str(entry.pattern)).strip("^$?")
         if isinstance(entry, URLResolver):
             yield from fixed_paths(entry.url_patterns, path)
         elif not set(path) & set("<^("):
