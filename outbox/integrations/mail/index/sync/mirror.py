@@ -134,6 +134,8 @@ class Mirror:
             while folder.pending and folder.pending != before and self.has_time:
                 before = folder.pending
                 self.fill_newest(folder, FILLED_AT_ONCE)
+        for view in (folder for folder in self.folders if secret and folder.is_view):
+            vars(view).update(*Folder.objects.filter(id=view.id).values("total", "unread", "pending"))  # veils moved
         return all(folder.listed and not folder.pending and folder.name not in self.unchecked for folder in secret)
 
 

@@ -120,7 +120,7 @@ def test_the_sync_goes_newest_first_shows_its_progress_and_resumes_after_a_crash
     assert min(int(subject.rpartition("ref")[2]) for subject in Message.objects.values_list("subject", flat=True)) == 60
     assert "200 of 260 emails" in owner.browser().get(progress).text
 
-    AccountIndex.objects.update(leased_until=timezone.now() + timedelta(seconds=30))
+    AccountIndex.objects.update(due_at=timezone.now(), leased_until=timezone.now() + timedelta(seconds=30))
     assert not background.work_on(box.account.id)
     assert Message.objects.count() == 200
     AccountIndex.objects.update(leased_until=timezone.now())
