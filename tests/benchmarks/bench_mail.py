@@ -51,7 +51,9 @@ def run(bench):
         yield at_most(f"{name}, at ten times the mail", times[name][1] / times[name][0], 1.3, "times")
     yield at_most("Search subjects, added by ten times the mail", times[SUBJECTS][1] - times[SUBJECTS][0], 25)
     for name in ("Read a thread", "Find a contact", "List what awaits a reply", "Search a word that all mail has"):
-        yield from (Row(f"{name}, {box.count:,}", ms, "ms") for box, ms in zip((small, large), times[name], strict=True))
+        yield from (
+            Row(f"{name}, {box.count:,}", ms, "ms") for box, ms in zip((small, large), times[name], strict=True)
+        )
 
 
 def first_sync(bench, count, rtt_ms):

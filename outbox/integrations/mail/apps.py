@@ -17,5 +17,6 @@ class MailConfig(AppConfig):
                 read_label=_("Read mail"),
                 connect_url="mail-connect",
                 detail_url="mail-account",
+                checkup="outbox.integrations.mail.connecting.services.checkup",
             )
         )

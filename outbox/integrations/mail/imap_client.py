@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient, SocketTimeout, imap_utf7
@@ -26,6 +27,8 @@ PIPELINE_DEPTH = 200  # neither side reads while it writes, so a batch has to fi
 # A folder's name may hold a "[" without being quoted. IMAPClient would look for its partner, and give up on all.
 BARE_BRACKET = {"LIST": re.compile(rb'(?<= )[^\s"[]*\[[^\s"]*$'), "STATUS": re.compile(rb'^[^\s"[]*\[[^\s"]*')}
 LIST_COMMAND = b'LIST "" "*"'
+
+_parse_list = lru_cache(maxsize=32)(parse_response)  # each read lists the folders, which seldom change
 
 
 @dataclass
@@ -196,7 +199,7 @@ class Client(IMAPClient):  # type: ignore[misc]  # IMAPClient ships no types
         if "LIST" not in replies.untagged:
             raise IMAPClientError("the folders could not be listed")
         # imaplib leaves an empty item after each name that came as a literal.
-        words = parse_response([item for item in replies.untagged["LIST"] if item])
+        words = _parse_list(tuple(item for item in replies.untagged["LIST"] if item))
         entries = [
             (frozenset(flag.decode().lower() for flag in flags), (separator or b"").decode(), self.folder_name(name))
             for flags, separator, name in zip(words[::3], words[1::3], words[2::3], strict=True)

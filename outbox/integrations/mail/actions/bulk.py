@@ -68,6 +68,7 @@ class BulkKind(ActionKind[ArgumentsT, BatchT]):
     account_kind = "mail"
     scope = "mail:write"
     feature = "imap"
+    tidies = True
 
     def editable(self, content: BatchT) -> dict[str, Any]:
         return {"emailIds": [item.email.email_id for item in content.items]}

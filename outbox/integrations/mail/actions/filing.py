@@ -41,6 +41,7 @@ class MoveKind(bulk.BulkKind[ArgumentsT, Moves]):
     content = Moves
     icon = "folder"
     preview_template = "mail/actions/moves.html"
+    rule_conditions = ("folder",)
 
     def facts(self, content: Moves) -> dict[str, Any]:
         return {"folder": content.items[0].target}

@@ -1,14 +1,15 @@
 """Connecting, repairing and setting up mail accounts. A login is tested before it is saved."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from ironbrain.accounts.access import Caller
-from ironbrain.accounts.models import Membership, Organization, Permission, Person
+from ironbrain.accounts.access import Caller, specific
+from ironbrain.accounts.models import ConnectedAccount, Membership, Organization, Permission, Person
 from ironbrain.accounts.providers.models import Grant, discard_unused_grants
 from ironbrain.accounts.providers.presets import PRESETS, preset_for_servers
 from ironbrain.catalog.errors import Refusal
@@ -106,10 +107,18 @@ def check_login(account: MailAccount) -> None:
     preset = preset_for_servers(imap_url=account.imap_url)
     if preset and not preset.takes_passwords and not account.oauth:
         raise Refusal("auth_failed", preset.note)
+    list(checkup(account))
+
+
+def checkup(connected: ConnectedAccount) -> Iterator[tuple[str, bool]]:
+    """Logs in to each server, or raises its refusal."""
+    account = specific(connected, MailAccount)
     if account.imap:
         imap.open_client(account).drop()
+        yield "IMAP", True
     if account.smtp:
         smtp.check_login(account)
+        yield "SMTP", True
 
 
 @transaction.atomic

@@ -27,7 +27,7 @@ class Contact:
 def find(places: Sequence[Folder], query: str) -> list[Contact]:
     """Those whose name or address has every word of the query, the most written to first."""
     wanted = words.fold(query).replace(",", " ").split()
-    emails = Email.objects.filter(store.SHOWN, duplicate=False, pending=False)
+    emails = Email.objects.filter(store.SHOWN, duplicate=False, message__isnull=False)
     sent = emails.filter(folder__in=[folder for folder in places if folder.role == "sent"])
     received = emails.filter(folder__in=[f for f in places if f.role not in ("sent", "drafts", "junk")], from_me=False)
     contacts: dict[str, Contact] = {}

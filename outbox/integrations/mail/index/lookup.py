@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import BigIntegerField, QuerySet
 
 from ironbrain.catalog.errors import Refusal
+from ironbrain.prepared import Prepared
 from outbox.integrations.mail import imap
 from outbox.integrations.mail.index import store, threads
 from outbox.integrations.mail.index.models import Email, Folder
@@ -39,18 +41,30 @@ def not_found(email_ids: Sequence[str]) -> Refusal:
 def known(accounts: Sequence[MailAccount], email_ids: Iterable[str], *, with_text: bool = True) -> dict[str, Email]:
     """The emails that exist, each with its folder and message."""
     asked = {email_id: match for email_id in email_ids if (match := _parsed(email_id))}
-    rows = Email.objects.filter(id__in=[int(match[1], 16) for match in asked.values()]).select_related("message")
-    rows = rows if with_text else rows.defer("message__text")
-    named = {match[0] for match in asked.values()}
-    by_id = {email.public_id: email for account in accounts for email in _of_account(account, rows, named)}
+    unneeded, named = () if with_text else ("message__text",), {match[0] for match in asked.values()}
+    found = [row for row in rows([int(match[1], 16) for match in asked.values()], unneeded) if row.public_id in named]
+    by_id = {email.public_id: email for account in accounts for email in _of_account(account, found, unneeded)}
     return {email_id: by_id[match[0]] for email_id, match in asked.items() if match[0] in by_id}
 
 
-def _of_account(account: MailAccount, rows: QuerySet[Email], public_ids: set[str]) -> list[Email]:
-    emails = [email for email in rows if email.account_id == account.id and email.public_id in public_ids]
+def rows(ids: Sequence[int], unneeded: tuple[str, ...]) -> list[Email]:
+    """With their messages, in no order, and whether or not agents may see them."""
+    return _rows_query(len(ids), unneeded)(**{f"id{at}": pk for at, pk in enumerate(ids)}) if ids else []
+
+
+@lru_cache(maxsize=50)
+def _rows_query(count: int, unneeded: tuple[str, ...]) -> Prepared[Email]:
+    def query(**ids: int) -> QuerySet[Email]:
+        return Email.objects.filter(id__in=list(ids.values())).select_related("message").defer(*unneeded)
+
+    return Prepared(query, **dict.fromkeys((f"id{at}" for at in range(count)), BigIntegerField()))
+
+
+def _of_account(account: MailAccount, found: list[Email], unneeded: tuple[str, ...]) -> list[Email]:
+    emails = [email for email in found if email.account_id == account.id]
     if missing := [email for email in emails if email.pending or email.gone_at]:
         _find_again(account, missing)
-        emails = list(rows.filter(id__in=[email.id for email in emails]))
+        emails = rows([email.id for email in emails], unneeded)
     return shown(emails, readable(folders.stored(account))) if emails else []
 
 
@@ -65,8 +79,8 @@ def shown(emails: list[Email], places: list[Folder]) -> list[Email]:
 
 def by_message_id(account: MailAccount, message_id: str) -> Email | None:
     copies = Email.objects.filter(thread__in=threads.of_message_id(account.id, message_id), duplicate=False)
-    rows = copies.filter(message__message_id=message_id).select_related("message").order_by("id")
-    return next(iter(shown(list(rows), readable(folders.stored(account)))), None)
+    alike = copies.filter(message__message_id=message_id).select_related("message").order_by("id")
+    return next(iter(shown(list(alike), readable(folders.stored(account)))), None)
 
 
 def account_ids(email_ids: Iterable[str]) -> set[UUID]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
-from ironbrain.accounts.access import Caller
+from ironbrain.accounts.access import Caller, specific
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.cursors import read_cursor
 from ironbrain.catalog.errors import Refusal
@@ -101,8 +101,7 @@ class ContactsArguments(ReadArguments, Paged):
 
 
 def _accounts(caller: Caller) -> list[MailAccount]:
-    ids = [account.id for account in caller.accounts_of("mail", "imap")]
-    return sorted(MailAccount.objects.filter(id__in=ids).order_by(), key=lambda account: ids.index(account.id))
+    return [specific(account, MailAccount) for account in caller.accounts_of("mail", "imap")]
 
 
 def _accounts_named(caller: Caller, arguments: OneEmail | SeveralArguments) -> Sequence[ConnectedAccount]:

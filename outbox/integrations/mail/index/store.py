@@ -34,6 +34,12 @@ def recount(folder: Folder) -> None:
     save(folder, pending=emails.filter(pending=True).count(), **counts)
 
 
+def note_filled(folder: Folder, count: int) -> None:
+    """Counting anew after each batch would make a first sync quadratic."""
+    pending = Folder.objects.values_list("pending", flat=True).get(id=folder.id)
+    save(folder, pending=pending - count)
+
+
 def save(folder: Folder, **values: Any) -> None:
     Folder.objects.filter(id=folder.id).update(**values)
     vars(folder).update(values)

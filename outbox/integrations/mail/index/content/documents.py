@@ -1,25 +1,32 @@
 """Text from documents that strangers wrote. This is the program that `sandbox` runs: it may hang or swell."""
 
+import faulthandler
 import io
 import json
 import logging
+import signal
 import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from xml.etree.ElementTree import Element, iterparse
+
+from selectolax.lexbor import LexborHTMLParser
 
 from . import markup
 from .markup import Readable
 
 MAX_CHARACTERS = 4_000_000
 MAX_MEMORY = 512 * 2**20
+IDLE_SECONDS = 20
+WALL_SECONDS = 120
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 MARKS = {f"{WORD}tab": " ", f"{WORD}br": "\n"}
-CUT = "\n[The rest is too long to show. Download the file to read it.]"
+CUT = "\n[The rest of this text is too long to show.]"
 
 
 def _html(data: bytes) -> Readable:
-    return markup.to_text(data.decode())
+    text, hidden = markup.to_text(data.decode())
+    return Readable(_joined([text]), hidden)
 
 
 def _pdf(data: bytes) -> Readable:
@@ -65,7 +72,25 @@ def _joined(pieces: Iterable[str]) -> str:
     return text.getvalue().strip()
 
 
-READERS: dict[str, Callable[[bytes], Readable]] = {"html": _html, "pdf": _pdf, "docx": _docx}
+JOBS: dict[str, Callable[[bytes], object]] = {
+    "html": _html,
+    "pdf": _pdf,
+    "docx": _docx,
+    "parsed_length": lambda data: len(LexborHTMLParser(data.decode()).html or ""),
+}
+
+
+def _serve() -> None:
+    """Answers each job with a line. Both timers end the process, even inside a parser written in C."""
+    faulthandler.dump_traceback_later(IDLE_SECONDS, exit=True)
+    while request := sys.stdin.buffer.readline():
+        job, seconds, length = request.decode().split()
+        faulthandler.dump_traceback_later(WALL_SECONDS, exit=True)
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, float(seconds))
+        print(json.dumps(JOBS[job](sys.stdin.buffer.read(int(length)))), flush=True)
+        faulthandler.dump_traceback_later(IDLE_SECONDS, exit=True)
+
 
 if __name__ == "__main__":
     if sys.platform == "linux":
@@ -73,4 +98,4 @@ if __name__ == "__main__":
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     logging.disable()
-    json.dump(READERS[sys.argv[1]](sys.stdin.buffer.read()), sys.stdout)
+    _serve()

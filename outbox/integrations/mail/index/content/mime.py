@@ -13,7 +13,10 @@ from . import headers
 
 MAX_DEPTH = 30
 MAX_PARTS = 1000
+MAX_HEADER = 500_000
+MAX_PART_HEADER = 16_000
 SLICE = 2**20
+PART_FIELDS = ("content-type", "content-disposition", "content-transfer-encoding", "content-id")
 BODY_TYPES = ("text/plain", "text/html")
 MAX_PARAMETERS = 4000
 FIELD = re.compile(rb"^([!-9;-~]+)[ \t]*:(.*(?:\n[ \t].*)*+)", re.MULTILINE)
@@ -116,13 +119,15 @@ def _parameter(line: str, name: str) -> str:
 
 def read(raw: bytes) -> Part:
     """`email`'s parser goes line by line in Python, which takes ten times as long and loses a part's own bytes."""
-    return _read(raw, section="", charset="", budget=iter(range(MAX_PARTS)))
+    return _read(raw, 0, len(raw), section="", charset="", budget=iter(range(MAX_PARTS)))
 
 
 def read_header(raw: bytes, section: str = "", charset: str = "") -> Part:
     if not charset and (word := SEVEN_BIT_CHARSET.search(raw)):
         charset = word[1].decode()  # its senders often see no need to label the body as well
-    fields = {name.decode().lower(): value for name, value in reversed(FIELD.findall(raw))}
+    fields = {name.decode().lower(): value for name, value in reversed(FIELD.findall(raw, 0, MAX_HEADER))}
+    if section:
+        fields = {name: fields[name] for name in PART_FIELDS if name in fields}
     part = Part(section or "1", fields, charset)
     if media_type := MEDIA_TYPE.match(fields.get("content-type", b"")):
         part.type = media_type[1].decode().lower()
@@ -131,15 +136,17 @@ def read_header(raw: bytes, section: str = "", charset: str = "") -> Part:
     return part
 
 
-def _read(raw: bytes, section: str, charset: str, budget: Iterator[int]) -> Part:
-    end = _end_of_header(raw)
-    part, body = read_header(raw[:end], section, charset), raw[end:]
+def _read(raw: bytes, start: int, end: int, section: str, charset: str, budget: Iterator[int]) -> Part:
+    """Goes by offsets, as a copy for each level of nesting would multiply the memory."""
+    head = raw[start : min(end, start + (MAX_PART_HEADER if section else MAX_HEADER))]
+    length = _end_of_header(head)
+    part, start = read_header(head[:length], section, charset), start + length
     if part.type.startswith("multipart/") and section.count(".") < MAX_DEPTH:
         prefix = f"{section}." if section else ""
-        pieces = enumerate(zip(_pieces(body, _boundary(part)), budget, strict=False), 1)
-        part.children = [_read(piece, f"{prefix}{number}", charset, budget) for number, (piece, _) in pieces]
+        pieces = enumerate(zip(_pieces(raw, start, end, _boundary(part)), budget, strict=False), 1)
+        part.children = [_read(raw, *span, f"{prefix}{number}", charset, budget) for number, (span, _) in pieces]
     if not part.children:
-        part.content, part.encoded_size = body, len(body)
+        part.content, part.encoded_size = raw[start:end], end - start
     return part
 
 
@@ -157,20 +164,21 @@ def _boundary(part: Part) -> bytes:
     return _parameter(line, "boundary").rstrip().encode("cp1252", "replace")
 
 
-def _pieces(body: bytes, boundary: bytes) -> Iterator[bytes]:
+def _pieces(raw: bytes, first: int, end: int, boundary: bytes) -> Iterator[tuple[int, int]]:
     """RFC 2046, 5.1.1. A missing last boundary ends the last part at the end."""
-    delimiter = b"\n--" + boundary
-    body, start, at = b"\n" + body, None, 0
-    while boundary and (found := body.find(delimiter, at)) >= 0:
-        at = body.find(b"\n", found + len(delimiter))
-        at = len(body) if at < 0 else at
-        rest = body[found + len(delimiter) : at].strip()
+    delimiter, start, at = b"\n--" + boundary, None, first - 1  # at the line end that closes the header
+    for _line in range(10 * MAX_PARTS):
+        if not boundary or (found := raw.find(delimiter, at, end)) < 0:
+            break
+        at = raw.find(b"\n", found + len(delimiter), end)
+        at = end if at < 0 else at
+        rest = raw[found + len(delimiter) : at].strip()
         if rest not in (b"", b"--"):
             continue
         if start is not None:
-            yield body[start:found].removesuffix(b"\r")
+            yield start, max(start, found - (raw[found - 1 : found] == b"\r"))
         if rest:
             return
-        start = at + 1
+        start = min(at + 1, end)
     if start is not None:
-        yield body[start:]
+        yield start, end

@@ -1,13 +1,15 @@
 """What the index keeps of a message."""
 
 import re
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypedDict
 
 from outbox import invisible
 
 from . import headers, mime, sandbox
+from .documents import CUT
 from .headers import Person
 from .markup import Readable
 from .mime import Part
@@ -16,13 +18,13 @@ MAX_SUBJECT = 1000
 MAX_NAME = 255
 MAX_REFERENCES = 30
 MAX_TEXT_BYTES = 5_000_000
+SECONDS_PER_MESSAGE = 15.0  # after which no further part is begun
 SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
 # Unicode tag characters and runs of variation selectors spell text that only a model sees. Flags use a few tags.
 SMUGGLED = re.compile(r"(?<![\U0001f3f4\U000e0020-\U000e007f])[\U000e0020-\U000e007f]|[\U000e0020-\U000e01ef]{8}")
 UNUSUAL_ASCII = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 BLANK_LINES = re.compile(r"\n{3,}")
 UNREADABLE = "[This text could not be read: {reason}.]"
-CUT = "\n[The rest of this text is too long to show.]"
 
 
 class Attachment(TypedDict):
@@ -57,7 +59,8 @@ def parse(raw: bytes) -> Parsed:
 
 
 def parse_parts(root: Part) -> Parsed:
-    subject, body = visible(headers.decoded(root.line("subject"))[:MAX_SUBJECT]), _body(root)
+    subject = visible(headers.decoded(root.line("subject"))[:MAX_SUBJECT])
+    body = _body(root, deadline=time.monotonic() + SECONDS_PER_MESSAGE)
     return Parsed(
         subject=subject.text,
         sender=next(iter(_people(root, "from") or _people(root, "sender")), Person(name="", address="")),
@@ -133,27 +136,31 @@ def _attachment(part: Part) -> Attachment:
     )
 
 
-def _body(part: Part) -> Readable:
+def _body(part: Part, deadline: float) -> Readable:
     if part.type == "multipart/alternative" and part.children:
-        return _best_alternative(part.children)
+        return _best_alternative(part.children, deadline)
     if part.children:
-        pieces = [_body(child) for child in part.children]
+        pieces = [_body(child, deadline) for child in part.children]
         return Readable("\n\n".join(text for text, _ in pieces if text), any(hidden for _, hidden in pieces))
+    if part.is_body and time.monotonic() > deadline:
+        return Readable(UNREADABLE.format(reason="reading it takes too long"))
     return _text(part) if part.is_body else Readable("")
 
 
-def _best_alternative(alternatives: list[Part]) -> Readable:
+def _best_alternative(alternatives: list[Part], deadline: float) -> Readable:
     """The plain text, unless it is empty or a stub such as "view this mail in your browser"."""
     first, *others = sorted(alternatives, key=lambda part: part.type != "text/plain")
-    best = _body(first)
+    best = _body(first, deadline)
     for other in others:
-        if len(best.text) < 200 and len((body := _body(other)).text) > (2 * len(best.text) + 200 if best.text else 0):
+        clearly_more = 2 * len(best.text) + 200 if best.text else 0
+        if len(best.text) < 200 and len((body := _body(other, deadline)).text) > clearly_more:
             best = body
     return best
 
 
 def _text(part: Part) -> Readable:
-    cut = CUT if len(part.content or b"") < part.encoded_size > MAX_TEXT_BYTES else ""
+    if cut := CUT if part.encoded_size > MAX_TEXT_BYTES else "":
+        part = replace(part, content=(part.content or b"")[:MAX_TEXT_BYTES])
     try:
         text, hidden = sandbox.html_text(part.text()) if part.type == "text/html" else Readable(unwrapped(part))
     except sandbox.Unreadable as reason:

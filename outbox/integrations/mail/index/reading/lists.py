@@ -19,6 +19,7 @@ from outbox.integrations.mail.index.sync.mirror import everything
 from outbox.integrations.mail.models import MailAccount
 
 ROLES = ("inbox", "drafts", "sent", "archive", "junk", "trash", "all", "")
+NOT_LISTED = tuple(f"message__{name}" for name in ("text", "attachments", "references", "cc", "bcc", "reply_to"))
 OPERATOR = re.compile(r"-?(?:from|to|cc|subject|is|has|in|label|before|after|newer_than):|(?:OR|AND|NOT)$|.*\*$")
 NO_OPERATORS = "query has no operators or wildcards: every word must occur. The other arguments filter."
 
@@ -77,8 +78,7 @@ def _no_such_mailbox(mailbox: str, known: list[Folder]) -> Refusal:
 
 
 def _rows(ids: list[int], places: list[Folder]) -> list[Email]:
-    unneeded = ("message__text", "message__attachments", "message__references", "message__cc", "message__bcc")
-    rows = Email.objects.select_related("message").defer(*unneeded, "message__reply_to", "to_folded").in_bulk(ids)
+    rows = {row.id: row for row in lookup.rows(ids, NOT_LISTED)}
     return lookup.shown([rows[pk] for pk in ids if pk in rows], places)
 
 

@@ -125,8 +125,10 @@ def unfilled_next(places: list[Folder], filters: Filters) -> QuerySet[Email]:
 
 
 def may_have_missed(places: list[Folder], filters: Filters, found: list[Position]) -> bool:
+    if not any(folder.pending for folder in places):
+        return False
     if filters.awaiting:
-        return any(folder.pending for folder in places)
+        return True
     if filters.need_content:
         return unfilled(places, filters).exists()
     rows = unfilled_next(places, filters)

@@ -139,7 +139,10 @@ def _add_messages(folder: Folder, heads: list[Head], parsed: dict[int, Parsed], 
 def _link(folder: Folder, links: dict[int, dict[str, Any]]) -> None:
     database.update(Email, links)
     threads.settle(folder.account_id, (link["thread"] for link in links.values()))
-    store.recount(folder)
+    if folder.is_view:  # whose rows count only once they are known not to be hidden
+        store.recount(folder)
+    else:
+        store.note_filled(folder, len(links))
 
 
 def _identifiers(parsed: Parsed, row: Row) -> list[str]:

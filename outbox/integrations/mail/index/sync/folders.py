@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from django.db.models import UUIDField
+
+from ironbrain.prepared import Prepared
 from outbox.integrations.mail import folders as server_folders
 from outbox.integrations.mail.imap import Client
 from outbox.integrations.mail.index import store, threads
@@ -13,15 +16,17 @@ from outbox.integrations.mail.models import MailAccount
 DESCRIBED = ("separator", "role", "is_view", "source")
 VIEW_FLAGS = {r"\all", r"\flagged", r"\important"}
 
+_folders_of = Prepared(lambda account: Folder.objects.filter(account_id=account).order_by("id"), account=UUIDField())
+
 
 def stored(account: MailAccount) -> list[Folder]:
     """The account's folders, with its settings in force, whatever the state of the server."""
-    folders = list(Folder.objects.filter(account_id=account.id).order_by("id"))
+    folders = _folders_of(account=account.id)
     if not folders:
         AccountIndex.objects.get_or_create(id=account.id)
     if any(folder.hidden != account.hides(folder.name, folder.separator) for folder in folders):
         _apply_hiding(account)
-        return list(Folder.objects.filter(account_id=account.id).order_by("id"))
+        return _folders_of(account=account.id)
     return folders
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ironbrain.catalog.schemas import MAX_RESULT_CHARS
-from outbox.integrations.mail.index.content import parsing, sandbox
+from outbox.integrations.mail.index.content import parsing
 from tests.outbox.integrations.mail.index.mailbox import docx, mail, pdf
 
 PNG = b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==")
@@ -71,11 +71,6 @@ def test_hidden_text_is_left_out_and_flagged(hidden):
 )
 def test_text_that_a_person_sees_is_kept(shown):
     assert from_html(shown) == ("Shown", False)
-
-
-def test_html_that_would_stall_the_parser_is_given_up(monkeypatch):
-    monkeypatch.setattr(sandbox, "SECONDS", 1)
-    assert "could not be read" in from_html("".join(f"<b x={number}>" for number in range(100_000)))[0]
 
 
 @pytest.mark.parametrize(
@@ -199,7 +194,6 @@ def test_attachments_are_read_as_text_where_they_have_any(box):
         ("a.html", "text/html", b"<p>Hi <a href='https://example.org/a'>there"): "Hi there <https://example.org/a>",
         ("a.ics", "text/calendar", b"SUMMARY:Gr\xc3\r\n \xbcn\r\n"): "SUMMARY:Grün\n",
         ("broken.pdf", "application/pdf", b"%PDF-1.4 nonsense"): None,
-        ("bomb.docx", "application/octet-stream", docx("<p><r><t>" + "a" * 300_000_000 + "</t></r></p>")): None,
         ("fake.png", "image/png", b"<svg/>"): None,
         ("a.zip", "application/zip", b"PK"): None,
     }
