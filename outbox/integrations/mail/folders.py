@@ -69,6 +69,13 @@ def with_role(folders: Iterable[Folder], role: str) -> Folder | None:
     return next((folder for folder in folders if folder.role == role), None)
 
 
+def role_of(folders: list[Folder], name: str) -> str:
+    """Also the role that a folder of this name could come to have, once it exists or another one is gone."""
+    known = next((folder.role for folder in folders if folder.name == name), None)
+    path = Folder(name, next((folder.separator for folder in folders if folder.separator), ""), frozenset()).path
+    return known or (_ROLE_BY_NAME.get(_fold(path[-1]), "") if path[:-1] in ([], ["INBOX"]) else "")
+
+
 def find_folder(folders: list[Folder], wanted: str) -> Folder | None:
     """The folder of that exact name, else of that role, else the only one that a person could mean by it."""
     selectable = [folder for folder in folders if folder.selectable]

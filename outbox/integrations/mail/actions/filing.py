@@ -26,6 +26,11 @@ from outbox.proposals import action_kind
 
 ArgumentsT = TypeVar("ArgumentsT", bound=BulkArguments)
 
+ASKS_ALWAYS = {
+    "sent": gettext_noop("It moves emails to Sent, where they count as written by you."),
+    "junk": gettext_noop("It moves emails to the junk folder, which providers empty."),
+}
+
 
 class MoveArguments(BulkArguments):
     to_mailbox: str = Field(min_length=1, max_length=250, description="Name or role")
@@ -78,8 +83,10 @@ class MoveEmail(MoveKind[MoveArguments]):
         listed = _folders(account)
         target = _target(caller, account, listed, arguments.to_mailbox, arguments.create_mailbox)
         items = [Move(email=Reference.to(email), target=target) for email in emails]
-        is_trash = target == store.folder_for(listed, "trash")
-        must_ask = _rule_for_trash(caller, account, arguments.confidence) if is_trash else ""
+        role = folders.role_of(listed, target)
+        must_ask = (
+            _rule_for_trash(caller, account, arguments.confidence) if role == "trash" else ASKS_ALWAYS.get(role, "")
+        )
         return _propose(account, items, _missing(listed, items), must_ask)
 
     def form(self, action: Action, content: Moves, data: Any = None, files: Any = None) -> BulkForm:

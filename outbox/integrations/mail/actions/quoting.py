@@ -38,7 +38,7 @@ def reply(account: MailAccount, email: Email, arguments: LetterArguments, to_all
         letter.cc = distinct([*_addresses([*author, *others]), *letter.cc])
     attribution = _("On %(date)s, %(sender)s wrote:") % {
         "date": _when(account, email),
-        "sender": _listed([message_of(email).sender]),
+        "sender": parsing.listed([message_of(email).sender]),
     }
     text = message_of(email).text
     lines = [f">{line}" if line[:1] in ("", ">") else f"> {line}" for line in text.split("\n")]
@@ -48,21 +48,14 @@ def reply(account: MailAccount, email: Email, arguments: LetterArguments, to_all
     return letter
 
 
-def has_newcomers(letter: Letter, email: Email) -> bool:
-    message = message_of(email)
-    people = [message.sender, *message.reply_to, *message.to, *message.cc]
-    known = {letter.sender.key, *(person["address"].lower() for person in people)}
-    return any(recipient.key not in known for recipient in letter.recipients)
-
-
 def forward(account: MailAccount, email: Email, arguments: LetterArguments, files: Attachments) -> Letter:
     letter, message = _about(account, email, arguments, "Fwd: ", FORWARD_PREFIXES), message_of(email)
     fields = {
-        _("From"): _listed([message.sender]),
+        _("From"): parsing.listed([message.sender]),
         _("Date"): _when(account, email),
         _("Subject"): message.subject,
-        _("To"): _listed(message.to),
-        _("Cc"): _listed(message.cc),
+        _("To"): parsing.listed(message.to),
+        _("Cc"): parsing.listed(message.cc),
     }
     lines = [f"{name}: {value}" for name, value in fields.items() if value]
     heading = "\n".join([f"---------- {_('Forwarded message')} ----------", *lines])
@@ -143,10 +136,6 @@ def _thread(message_ids: Iterable[str]) -> list[str]:
 
 def _one_line(subject: str) -> str:
     return BREAKS_A_HEADER.sub(" ", subject)[:MAX_SUBJECT].strip()
-
-
-def _listed(people: list[Person]) -> str:
-    return parsing.written(people, ", ").replace("<>", "").strip()
 
 
 def _when(account: MailAccount, email: Email) -> str:

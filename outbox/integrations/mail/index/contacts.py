@@ -5,14 +5,11 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Max, QuerySet
 
-from outbox.integrations.mail.index import lookup, store
-from outbox.integrations.mail.index.content import parsing, words
+from ironbrain.folding import fold
+from outbox.integrations.mail.index import store
+from outbox.integrations.mail.index.content import parsing
 from outbox.integrations.mail.index.content.headers import Person
 from outbox.integrations.mail.index.models import Email, Folder, Message
-from outbox.integrations.mail.index.sync import folders
-from outbox.integrations.mail.models import MailAccount
-
-RECENTLY_SENT = 2000
 
 
 @dataclass
@@ -26,7 +23,7 @@ class Contact:
 
 def find(places: Sequence[Folder], query: str) -> list[Contact]:
     """Those whose name or address has every word of the query, the most written to first."""
-    wanted = words.fold(query).replace(",", " ").split()
+    wanted = fold(query).replace(",", " ").split()
     emails = Email.objects.filter(store.SHOWN, duplicate=False, message__isnull=False)
     sent = emails.filter(folder__in=[folder for folder in places if folder.role == "sent"])
     received = emails.filter(folder__in=[f for f in places if f.role not in ("sent", "drafts", "junk")], from_me=False)
@@ -49,14 +46,14 @@ def _tally(emails: QuerySet[Email], column: str, wanted: list[str]) -> Iterable[
     for example, count, last in (group for group in groups if group[0] in examples):
         message = examples[example]
         for person in [message.sender] if column == "from_folded" else [*message.to, *message.cc, *message.bcc]:
-            written = words.fold(parsing.written([person]))
+            written = fold(parsing.written([person]))
             if person["address"] and all(word in written for word in wanted):
                 yield person, count, last
 
 
 def _count_sent(contacts: dict[str, Contact], sent: QuerySet[Email]) -> None:
     """By address, as someone found by name may have been written to without it."""
-    by_address = {words.fold(contact.address): contact for contact in contacts.values()}
+    by_address = {fold(contact.address): contact for contact in contacts.values()}
     for recipients, count, last in sent.values_list("to_folded").annotate(Count("id"), Max("arrived")):
         for address in _addresses(recipients) & by_address.keys():
             by_address[address].sent += count
@@ -65,26 +62,3 @@ def _count_sent(contacts: dict[str, Contact], sent: QuerySet[Email]) -> None:
 
 def _addresses(folded: str) -> set[str]:
     return {person.rpartition("<")[2].removesuffix(">") for person in folded.split("\n")}
-
-
-def _sent(account: MailAccount) -> QuerySet[Email]:
-    return Email.objects.filter(folder__in=[f for f in lookup.readable(folders.stored(account)) if f.role == "sent"])
-
-
-def written_domains(account: MailAccount) -> set[str]:
-    """The domains that the person has lately sent mail to, without accents."""
-    lists = _sent(account).order_by("-arrived").values_list("to_folded", flat=True)[:RECENTLY_SENT]
-    return {address.rpartition("@")[2] for each in set(lists) for address in _addresses(each) if "@" in address}
-
-
-def written_to(account: MailAccount, addresses: Iterable[str]) -> set[str]:
-    """Those of the addresses that the person has sent mail to."""
-    emails = _sent(account)
-
-    def is_recipient(address: str) -> bool:
-        # Folding would let a look-alike with an accent pass for a known address.
-        likely = emails.filter(to_folded__contains=f"<{words.fold(address)}>").order_by("-arrived")
-        lists = likely.values_list("message__to", "message__cc", "message__bcc")[:20]
-        return any(person["address"].lower() == address.lower() for row in lists for each in row for person in each)
-
-    return set(filter(is_recipient, addresses))

@@ -95,8 +95,14 @@ def is_complete(text: str) -> bool:
     return CUT not in text and UNREADABLE.partition("{")[0] not in text
 
 
-def written(people: list[Person], separator: str = "\n") -> str:
-    return separator.join(f"{person['name']} <{person['address']}>".lstrip() for person in people)
+def written(people: list[Person]) -> str:
+    """For searching: a line each, with the address in brackets."""
+    return "\n".join(f"{person['name']} <{person['address']}>".lstrip() for person in people)
+
+
+def listed(people: list[Person]) -> str:
+    """For reading."""
+    return ", ".join(written([each]) if all(each.values()) else each["name"] or each["address"] for each in people)
 
 
 def is_file(attachment: Attachment) -> bool:

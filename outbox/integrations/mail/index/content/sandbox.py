@@ -33,7 +33,7 @@ class _Reader:
     process: "subprocess.Popen[bytes] | None" = None
     used_at = 0.0
 
-    def ask(self, job: str, data: bytes, seconds: float) -> Any:
+    def ask(self, job: str, data: bytes, seconds: float, may_repeat: bool = True) -> Any:
         process = self._running()
         assert process.stdin
         assert process.stdout
@@ -43,8 +43,11 @@ class _Reader:
         if (answer := process.stdout.readline()).endswith(b"\n"):
             self.used_at = time.monotonic()
             return json.loads(answer)
-        if sys.platform != "win32" and process.wait() == -signal.SIGPROF:
+        ended_by = -process.wait()
+        if sys.platform != "win32" and ended_by == signal.SIGPROF:
             raise Unreadable("reading it takes too long")
+        if ended_by > 0 and may_repeat:  # by a signal, as at a shutdown: no fault of the document's
+            return self.ask(job, data, seconds, may_repeat=False)
         raise Unreadable("it is damaged, protected by a password, or too complex")
 
     def _running(self) -> "subprocess.Popen[bytes]":

@@ -1,13 +1,12 @@
 """The one tokenizer, for both databases: their own get accents and Chinese or Japanese wrong."""
 
 import re
-import unicodedata
+
+from ironbrain.folding import fold
 
 MAX_WORD = 80
 BETWEEN_FIELDS = " ¶ "  # never a token, so no phrase spans two fields
 
-IGNORED = re.compile(r"[\x00\xad\u0300-\u036f\u200b-\u200d\ud800-\udfff\ufe00-\ufe0f]")
-STROKED = str.maketrans("øłđħ\u0131", "oldhi")  # accents that Unicode does not decompose
 # Scripts without spaces (Thai to Khmer, kana, Han, Hangul) and emoji: each character is a token.
 SINGLE = (
     r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2300-\u23ff\u2600-\u27bf\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"
@@ -16,14 +15,6 @@ SINGLE = (
 TOKEN = re.compile(rf"[{SINGLE}]|[^\W_{SINGLE}]{{1,{MAX_WORD}}}")
 ASCII_TOKEN = re.compile(rf"[a-z0-9]{{1,{MAX_WORD}}}")
 TERM = re.compile(r'["“”„«»「」]([^"“”„«»「」]*)["“”„«»「」]?|([^\s"“”„«»「」]+)')
-
-
-def fold(text: str) -> str:
-    """Without case and accents."""
-    if text.isascii():
-        return text.lower().replace("\x00", "")
-    bare = IGNORED.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()))
-    return unicodedata.normalize("NFC", bare.translate(STROKED))
 
 
 def tokens(text: str) -> list[str]:

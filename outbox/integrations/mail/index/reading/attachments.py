@@ -94,9 +94,9 @@ def _text(account: MailAccount, email: Email, fingerprint: str, attachment_id: s
 def _attached_email(part: Part) -> Readable:
     parsed = parsing.parse(part.data())
     lines = {
-        "From": parsing.written([parsed.sender], ", "),
-        "To": parsing.written(parsed.to, ", "),
-        "Cc": parsing.written(parsed.cc, ", "),
+        "From": parsing.listed([parsed.sender]),
+        "To": parsing.listed(parsed.to),
+        "Cc": parsing.listed(parsed.cc),
         "Date": parsed.date.isoformat() if parsed.date else "",
         "Subject": parsed.subject,
         "Attachments": ", ".join(attachment["name"] for attachment in parsed.attachments),

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, Value
 
+from ironbrain.folding import fold
 from outbox.integrations.mail.index import fulltext, store
-from outbox.integrations.mail.index.content import words
 from outbox.integrations.mail.index.models import Email, Folder
 
 ORDER = ("arrived", "uid", "id")
@@ -88,7 +88,7 @@ def _matching(places: list[Folder], filters: Filters, start_from_folder: bool = 
     texts = {"from_folded": filters.sender, "to_folded": filters.recipient, "subject_folded": filters.subject}
     for name, text in texts.items():
         if text:
-            emails = emails.alias(at=_Offset(name, Value(words.fold(text)))).filter(at__gt=0)
+            emails = emails.alias(at=_Offset(name, Value(fold(text)))).filter(at__gt=0)
     known = _given(has_attachment=filters.has_attachment, awaiting=filters.awaiting)
     emails = emails.filter(known, store.SHOWN, _by_flags_and_time(filters))
     return emails.filter(duplicate=False) if filters.everywhere else emails

@@ -121,6 +121,8 @@ def _parse(head: Head, source: bytes | Part | None) -> Parsed:
 def _attempt(source: bytes | Part) -> Parsed | None:
     try:
         return parsing.parse_parts(source if isinstance(source, Part) else mime.read(source))
+    except OSError:  # the machine's trouble, so the message stays pending
+        raise
     except Exception as error:
         logger.warning("A message could not be parsed: %s", type(error).__name__)
         return None

@@ -3,6 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
+from ironbrain.folding import fold
 from outbox.integrations.mail.imap import Client
 from outbox.integrations.mail.index import database, fulltext, store, threads
 from outbox.integrations.mail.index.content import parsing, quotes, words
@@ -37,7 +38,7 @@ def fill(client: Client, account: MailAccount, folders: list[Folder], folder: Fo
         return
     if store.has_views(folders):
         heads = _without_known(folder, heads, store.secret_folders(folders) if folder.is_view else [])
-    own = {words.fold(identity.address) for identity in account.senders()} | {words.fold(account.address)}
+    own = {fold(identity.address) for identity in account.senders()} | {fold(account.address)}
     by_uid = {head.uid: head for head in heads}
     for parsed in download.messages(client, heads):
         _add_messages(folder, [by_uid[uid] for uid in parsed], parsed, own)
@@ -175,10 +176,10 @@ def _document(parsed: Parsed) -> str:
 
 def _filters(parsed: Parsed, own: set[str]) -> dict[str, Any]:
     return {
-        "from_me": words.fold(parsed.sender["address"]) in own,
+        "from_me": fold(parsed.sender["address"]) in own,
         "bulk": parsed.bulk,
         "has_attachment": any(map(parsing.is_file, parsed.attachments)),
-        "subject_folded": words.fold(parsed.subject),
-        "from_folded": words.fold(parsing.written([parsed.sender])),
-        "to_folded": words.fold(parsing.written([*parsed.to, *parsed.cc, *parsed.bcc])),
+        "subject_folded": fold(parsed.subject),
+        "from_folded": fold(parsing.written([parsed.sender])),
+        "to_folded": fold(parsing.written([*parsed.to, *parsed.cc, *parsed.bcc])),
     }

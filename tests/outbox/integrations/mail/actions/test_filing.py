@@ -191,6 +191,17 @@ def test_a_move_is_no_way_round_the_rule_for_trashing(make_desk):
     assert desk.refused("move_email", emailIds=ids, toMailbox="trash")["code"] == "denied_by_policy"
 
 
+def test_no_rule_lets_mail_into_sent_or_junk_unasked(make_desk):
+    desk = make_desk()
+    ids = receive(desk, "a")
+    desk.owner.set_mode("move_email", "AllowAlways")
+    statuses = [
+        desk.propose("move_email", emailIds=ids, toMailbox=folder, createMailbox=True)["status"]
+        for folder in ("Gesendet", "Junk", "Spam", "Receipts")
+    ]
+    assert statuses == [*["pending_freigabe"] * 3, "approved"]
+
+
 @pytest.mark.promise(15)
 def test_trashing_the_sent_copy_leaves_the_record(make_desk):
     desk = make_desk()

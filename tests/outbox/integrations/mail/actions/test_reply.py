@@ -83,6 +83,8 @@ def test_a_failure_to_mark_the_original_is_a_warning(desk):
 @pytest.mark.promise(13)
 def test_a_rule_for_replies_does_not_cover_new_recipients(desk):
     desk.owner.set_mode("reply_email", "AllowAlways")
+    desk.imap.append(mail(To=ANNA), folder="Gesendet")
+    desk.listed("sent")
     [email_id] = desk.receive(mail())
     assert desk.propose("reply_email", emailId=email_id, body="Yes")["status"] == "approved"
     assert desk.propose("reply_email", emailId=email_id, body="Yes", bcc=BEA)["status"] == "pending_freigabe"

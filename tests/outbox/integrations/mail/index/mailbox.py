@@ -37,11 +37,11 @@ def mail(subject="Hello", text="Some text.", *, sender="Anna Berg <anna@example.
     return message
 
 
-def pdf(*pages, padding=0):
-    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+def pdf(*pages, padding=0, times=1):
+    kids = " ".join([f"{4 + 2 * number} 0 R" for number in range(len(pages))] * times)
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
-        f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
+        f"<< /Type /Pages /Kids [{kids}] /Count {len(pages) * times} >>",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
     ]
     for number, text in enumerate(pages):

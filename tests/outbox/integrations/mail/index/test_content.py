@@ -132,7 +132,8 @@ def test_every_named_part_is_an_attachment(box, padding):
         b"--a\r\nContent-Type: multipart/related; boundary=ab\r\n\r\n"
         b'--ab\r\nContent-Type: text/html\r\n\r\n<a href="https://example.org/x">Only HTML</a><i hidden>psst</i>\r\n'
         b"--ab\r\nContent-Type: image/png\r\nContent-ID: <logo>\r\n\r\npicture\r\n--ab--\r\n"
-        b'--a\r\nContent-Type: application/vnd.ms-excel\r\nContent-Disposition: inline; filename="a;\\"b\\".xls"\r\n\r\n'
+        b"--a\r\nContent-Type: application/vnd.ms-excel\r\n"
+        b'Content-Disposition: inline; filename="a;\\"b\\".xls"\r\n\r\n'
         + b"x\r\n"
         * (padding // 3)
         + b"--a\r\nContent-Type: text/plain; charset=utf-8; name*0*=utf-8''Ma%CC%88; name*1=rz.txt\r\n\r\nNotiz\r\n"

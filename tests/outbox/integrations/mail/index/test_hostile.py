@@ -1,6 +1,7 @@
 """Mail that is made to cost time or memory. Without the limits, these tests would not end."""
 
 import io
+import re
 import tracemalloc
 import zipfile
 
@@ -37,10 +38,8 @@ def zip_bomb():
 
 
 def endless_pdf():
-    """Its page tree branches in two at each of 60 levels."""
-    levels = (f"{n} 0 obj\n<< /Type /Pages /Kids [{n + 1} 0 R {n + 1} 0 R] >>\nendobj\n" for n in range(100, 160))
-    tree = "".join(levels) + "160 0 obj\n<< /Type /Page >>\nendobj\n"
-    return pdf("Page").replace(b"[4 0 R]", b"[100 0 R]").replace(b"xref\n0 ", tree.encode() + b"xref\n0 ")
+    """One page that takes long and shows nothing, thousands of times over."""
+    return pdf(") Tj (" * 10_000, times=5000)
 
 
 def attachment(box, name, media_type, data):
@@ -78,7 +77,7 @@ def test_a_document_that_never_ends_is_offered_as_a_download(box, monkeypatch, n
     monkeypatch.setattr(sandbox, "SECONDS", 1.5)
     answer = attachment(box, name, "application/octet-stream", make())
     assert "text" not in answer
-    assert answer["hint"].startswith("Not shown")
+    assert re.match("Not shown, as .*(takes too long|too complex)", answer["hint"])
 
 
 def test_the_reader_has_a_limit_on_its_memory():
@@ -107,3 +106,9 @@ def test_structure_does_not_multiply_memory(make):
     root, peak = peak_memory(lambda: mime.read(raw))
     assert 0 < len(list(root.leaves())) <= mime.MAX_PARTS
     assert peak < 2 * len(raw)
+
+
+def test_a_reader_that_was_ended_from_outside_costs_no_mail_its_text():
+    sandbox.html_text("<p>First</p>")
+    sandbox._readers.queue[-1].process.terminate()
+    assert sandbox.html_text("<p>Second</p>").text == "Second"

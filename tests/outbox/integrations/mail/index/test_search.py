@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
@@ -169,3 +171,29 @@ def test_contacts_are_ranked_by_whom_the_person_writes_to(box):
     ]
     assert len(box.agent.call("find_contacts", query="Berg, Anna")["items"]) == 1
     assert sum(len(page["items"]) for page in box.pages("find_contacts", limit=2)) == 3
+
+
+def test_prompts_hold_no_mail_and_name_only_tools_that_exist(box, owner):
+    box.receive(mail("Confidential plan"))
+    agent, email_id = owner.agent(), box.id_of("Confidential plan")
+    for name, arguments in {"triage_inbox": {}, "draft_reply": {"emailId": email_id, "intent": "Agree"}}.items():
+        [message] = agent.rpc("prompts/get", name=name, arguments=arguments)["result"]["messages"]
+        text = message["content"]["text"]
+        assert "Confidential" not in text
+        assert all(value in text for value in arguments.values())
+        assert set() < set(re.findall(r"\b[a-z]+_[a-z_]+", text)) <= set(agent.tools())
+
+
+def test_the_reading_tools_work_on_every_kind_of_server(any_box):
+    first = mail("Plan", "Shall we meet on Friday?", files=[("a.txt", "text/plain", b"Small")])
+    large = [("b.txt", "text/plain", b"Large\n" * 30_000)]
+    any_box.receive(first, mail("Re: Plan", html="<p>Grüße aus Köln</p>", answering=first, files=large))
+    call, email_id = any_box.agent.call, any_box.id_of("Re: Plan")
+    assert any_box.subjects(query="koln") == ["Re: Plan"]
+    thread = call("get_thread", emailId=email_id)["items"]
+    assert [item["text"] for item in thread] == ["Shall we meet on Friday?", "Grüße aus Köln"]
+    assert [call("get_attachment", emailId=item["id"], attachmentId="2")["text"][:5] for item in thread] == [
+        "Small",
+        "Large",
+    ]
+    assert [contact["receivedCount"] for contact in call("find_contacts", query="berg")["items"]] == [2]
