@@ -52,7 +52,7 @@ def test_an_unsure_agent_has_to_ask(desk, confidence):
 def test_revising_leaves_one_draft_with_what_was_not_mentioned(make_desk, hide):
     desk = make_desk(hide=hide)
     desk.account.identities.update(signature="Robin")
-    [original] = desk.receive(mail(Message_ID="<1@example.org>"))
+    [original] = desk.receive(mail(Message_ID="<1@example.org>", Cc=BEA))
     first = save(desk, replyToEmailId=original, body="Yes", attachments=FILE, confidence=1)
     second = save(desk, replacesEmailId=first, body="No", confidence=1)
     save(desk, replacesEmailId=second, cc=BEA, confidence=1)
@@ -133,7 +133,8 @@ class TestSending:
         email_id = persons_draft(desk, html=html, files=True, Resent_To="eve@example.net", **headers)
         action, again = desk.propose("send_draft", emailId=email_id), desk.propose("send_draft", emailId=email_id)
         assert "desk@example.test" in desk.preview(action).text()
-        assert [desk.approve(each)["status"] for each in (action, again)] == ["succeeded", "failed"]
+        assert [desk.approve(each)["status"] for each in (action, again)] == ["succeeded", "pending_freigabe"]
+        assert desk.approve(again)["status"] == "failed"  # though confirmed in spite of the warning
         [delivery] = desk.smtp.deliveries
         message = delivery.message
         assert (delivery.recipients, sorted(files_of(message).values())) == ([ANNA, BEA], [PDF, PNG])
