@@ -2,7 +2,7 @@ import pytest
 from mcp.client.oauth import BearerAuth
 from mcp_types import ElicitResult
 
-from outbox.models import Action
+from outbox.models import Action, Rule
 from tests.lab.background import eventually
 from tests.mcpserver.eras import HANDSHAKE, MAIL, MODERN, send
 from tests.mcpserver.sdk import ERAS, connected
@@ -59,6 +59,7 @@ def test_a_client_that_does_not_declare_urls_gets_the_link_in_an_ordinary_result
 def test_nothing_is_offered_for_what_does_not_wait_or_was_only_looked_up(agent, owner):
     pending = agent.call("enqueue_send_email", **MAIL | {"subject": "Earlier"})
     owner.set_mode("send_email", "AllowAlways")
+    Rule.objects.update(recipients=MAIL["to"])
 
     replies = [propose(agent), propose(agent, name="get_action", arguments={"actionId": pending["id"]})]
 

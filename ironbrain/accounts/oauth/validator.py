@@ -44,6 +44,10 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
         issued = RefreshToken.objects.filter(token_checksum=hash_token(token["refresh_token"]))
         issued.update(token_family=request.authorization.id)
 
+    def _load_application(self, client_id: str | None, request: Request) -> Application | None:
+        """PostgreSQL would raise an error at a NUL."""
+        return None if "\0" in (client_id or "") else super()._load_application(client_id, request)
+
 
 def _lock_live_authorization(**lookup: Any) -> Authorization | None:
     """The lock puts two uses of one code or refresh token in order, so that the second is seen as a replay."""

@@ -1,3 +1,4 @@
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -193,3 +194,11 @@ def test_a_malformed_token_request_gets_an_oauth_error(flow, form):
 
     assert response.status_code in (400, 401)
     assert response.json()["error"]
+
+
+def test_a_client_id_that_no_database_can_hold_is_unknown(db, client):
+    headers = {"Authorization": f"Basic {b64encode(b'a%00b:secret').decode()}"}
+
+    response = client.post("/oauth/token", {"grant_type": "refresh_token", "refresh_token": "x"}, headers=headers)
+
+    assert (response.status_code, response.json()["error"]) == (401, "invalid_client")
