@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 NODE := tests/mcpserver/node
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: run demo test test-postgres lint format bench bench-postgres wheel reference lock system-packages
+.PHONY: run demo test test-postgres smoke chaos lint format bench bench-postgres wheel reference lock system-packages
 
 run: $(VENV)/.installed
 	@exec $(BIN)/ironbrain serve $(ARGS)
@@ -19,6 +19,13 @@ test: $(VENV)/.installed-dev $(NODE)/node_modules system-packages
 test-postgres: $(VENV)/.installed-dev $(NODE)/node_modules system-packages
 	@.ci/install-packages postgresql redis-server
 	$(BIN)/python -m tests.lab.production $(BIN)/pytest --numprocesses 2 $(ARGS)
+
+smoke: $(VENV)/.installed-dev system-packages
+	$(BIN)/pytest --capture=no tests/journeys/smoke.py
+
+chaos: $(VENV)/.installed-dev system-packages
+	@.ci/install-packages postgresql redis-server
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: export IRONBRAIN_DATA_DIR := $(abspath $(VENV))/lint-data
 lint: $(VENV)/.installed-dev

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx2
-from mcp import Client
+from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.lab.background import eventually
@@ -25,21 +25,21 @@ def test_from_a_checkout(make_installation, imap, smtp, make_page):
 def test_from_the_wheel_outside_the_checkout(make_installation, imap, smtp, make_page, tmp_path):
     programs = install_wheel(tmp_path)
     installation = make_installation(program=[programs / "ironbrain"], cwd=tmp_path)
-    do_the_main_job(installation, imap, smtp, make_page)
+    do_the_main_job(installation, imap, smtp, make_page, bridge=programs / "ironbrain-mcp")
 
     where = "import ironbrain, mcpserver, outbox; print(ironbrain.__file__, mcpserver.__file__, outbox.__file__)"
     assert installation.run("shell", "--command", where).stdout.count(str(tmp_path)) == 3
-    assert b"usage: ironbrain-mcp" in subprocess.check_output([programs / "ironbrain-mcp", "--help"], cwd=tmp_path)
 
 
-def do_the_main_job(installation, imap, smtp, make_page):
+def do_the_main_job(installation, imap, smtp, make_page, bridge=None):
+    """The agent calls through `bridge`, if one is given."""
     installation.start()
     create_first_owner(installation, make_page())
     installation.addmail(imap.address, imap.password, imap.url, smtp.url)
     token = installation.addtoken()
 
     draft = {"to": ["kim@example.org"], "bcc": ["files@example.org"], "subject": "Grüße", "body": "See you at ten."}
-    action = call(installation, token, "enqueue_send_email", **draft)
+    action = call(installation, token, bridge, "enqueue_send_email", **draft)
     assert action["status"] == "pending_freigabe"
 
     page, failed_requests = make_page(), []
@@ -54,7 +54,7 @@ def do_the_main_job(installation, imap, smtp, make_page):
     assert smtp.deliveries == []
     page.get_by_role("button", name="Confirm").click()
 
-    done = call(installation, token, "get_action", actionId=action["id"], waitSeconds=25)
+    done = call(installation, token, bridge, "get_action", actionId=action["id"], waitSeconds=25)
     assert (done["status"], done["revision"]) == ("succeeded", 2)
     assert [edit["field"] for edit in done["edits"]] == ["body"]
     assert "eleven" in str(done["edits"])
@@ -85,13 +85,17 @@ def create_first_owner(installation, page):
     assert not page.goto(link).ok
 
 
-def call(installation, token, tool, **arguments):
+def call(installation, token, bridge, tool, **arguments):
     """Through the official MCP client, in a thread of its own because Playwright's event loop has this one."""
+    settings = {"IRONBRAIN_API_BASE_URL": f"{installation.url}/api", "IRONBRAIN_ACCESS_TOKEN": token}
+    stdio = bridge and StdioServerParameters(
+        command=str(bridge), env=settings | {"HOME": str(installation.folder)}, cwd=installation.cwd
+    )
 
     async def connect_and_call():
         async with (
             httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=60) as http,
-            Client(streamable_http_client(installation.mcp_url, http_client=http)) as client,
+            Client(stdio or streamable_http_client(installation.mcp_url, http_client=http)) as client,
         ):
             return await client.call_tool(tool, arguments)
 
