@@ -1,4 +1,5 @@
 import re
+import shutil
 import ssl
 
 import httpx2
@@ -6,6 +7,8 @@ import trustme
 
 from outbox.demo.servers import HOST, free_port, running
 from tests.lab.environment import CHECKOUT, new_folder
+
+NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
 
 
 def test_the_documented_proxy_demands_a_client_certificate_for_rest_alone(installation):
@@ -28,7 +31,7 @@ def test_the_documented_proxy_demands_a_client_certificate_for_rest_alone(instal
     authority.issue_cert("agent.example.test").configure_cert(certified)
 
     installation.start()
-    with running(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"], port, folder / "log"):
+    with running([NGINX, "-e", "stderr", "-c", folder / "nginx.conf"], port, folder / "log"):
         statuses = [httpx2.get(f"{url}/api/whoami", headers=headers, verify=c).status_code for c in (plain, certified)]
         ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
         assert statuses == [403, 200]
