@@ -46,6 +46,12 @@ def newest_visible(caller: Caller, condition: Q, limit: int) -> QuerySet[Action]
     )[:limit]
 
 
+def older_than(action: Action | None) -> Q:
+    if action is None:
+        return Q()
+    return Q(created_at__lte=action.created_at) & ~Q(created_at=action.created_at, id__gte=action.id)
+
+
 def access_action(caller: Caller, action_id: UUID) -> Action:
     if caller.agent:
         action = _agents_action.first(agent=caller.agent.id, id=action_id)

@@ -23,7 +23,7 @@ def sha256(data: bytes) -> str:
 
 
 def digest(action: Action, content: str) -> str:
-    return sha256(f"{action.kind}\n{action.owner_id}\n{action.account_id}\n{content}".encode())
+    return sha256(f"{action.kind}\n{action.account_id or action.owner_id}\n{content}".encode())
 
 
 def freeze(action: Action, content: Any, *, number: int, editor: Person | None = None) -> Revision:

@@ -143,7 +143,9 @@ def edit(caller: Caller, action: Action, revision: int, form: Any) -> None:
     fields["edits"] = content.describe_edits(kind.editable(proposed), kind.editable(proposal.content))
     fields["quoted_account_ids"] = sorted({*action.quoted_account_ids, *fields["quoted_account_ids"]})
     fields["warnings"] = warnings.stored(kind.warnings(action, proposal.content))
-    fields["approvers"] = policy.Policy(action.organization_id).decide(policy.Case.of(action, edited.facts)).approvers
+    setting = policy.Policy(action.organization_id).decide(policy.Case.of(action, edited.facts))
+    fields["approvers"] = setting.approvers
+    fields["ruling"] = setting.as_ruling() | ({"must_ask": True} if action.ruling.get("must_ask") else {})
     with transaction.atomic():
         states.move(action, Status.PENDING, by=caller, event="edited", revision=edited.number, **fields)
         edited.save()

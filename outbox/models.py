@@ -122,6 +122,10 @@ class Action(Record):
         return self.status == Status.PENDING and self.expires_at <= timezone.now()
 
     @property
+    def seconds_until_start(self) -> int:
+        return max(int((self.not_before - timezone.now()).total_seconds()), 0) if self.not_before else 0
+
+    @property
     def review_url(self) -> str:
         return f"{settings.PUBLIC_URL}/outbox/{self.id}"
 

@@ -1,5 +1,5 @@
 from ironbrain.celery import app, every
-from outbox import execution
+from outbox import execution, reads
 
 
 @app.task
@@ -10,3 +10,8 @@ def run_action(action_id: str) -> None:
 @every(5, queue="actions")
 def sweep() -> None:
     execution.sweep()
+
+
+@every(3600)
+def forget_old_mentions() -> None:
+    reads.forget_old()

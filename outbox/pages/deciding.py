@@ -1,6 +1,6 @@
 """The buttons on an action's page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 from uuid import UUID
 
@@ -8,6 +8,7 @@ from django import forms
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
@@ -16,8 +17,10 @@ from ironbrain.accounts.decorators import member_page, refusal_shown
 from ironbrain.catalog.errors import Refusal
 from outbox import content, decisions
 from outbox.access import access_action
+from outbox.inspection import news
 from outbox.kinds import KINDS
 from outbox.models import Action
+from outbox.pages.receipt import move_on
 
 
 class Shown(forms.Form):
@@ -26,14 +29,15 @@ class Shown(forms.Form):
     revision = forms.IntegerField(min_value=1)
     digest = forms.CharField()
     attempts = forms.IntegerField()
-    reason = forms.CharField(required=False)
-
-    def clean_reason(self) -> str:
-        # Browsers count a line break as one character, and send it as two.
-        return str(self.cleaned_data["reason"]).replace("\r\n", "\n")
+    news = forms.Field(required=False, widget=forms.MultipleHiddenInput)
 
     def value(self, name: str) -> Any:
         return self.cleaned_data[name]
+
+
+def typed_reason(data: Mapping[str, Any]) -> str:
+    # Browsers count a line break as one character, and send it as two.
+    return str(data.get("reason", "")).replace("\r\n", "\n").replace("\x00", "").strip()
 
 
 def _confirm(caller: Caller, action: Action, shown: Shown) -> None:
@@ -42,14 +46,19 @@ def _confirm(caller: Caller, action: Action, shown: Shown) -> None:
         problems = (f"{field.label}: {error}" for field in form for error in field.errors)
         raise Refusal("invalid_arguments", " ".join([*problems, *map(str, form.non_field_errors())]))
     secret = form.cleaned_data["secret"] if form else ""
+    news.acknowledge(caller, action, shown.value("news"))
     decisions.confirm(caller, action, shown.value("revision"), shown.value("digest"), secret=secret)
 
 
 DECISIONS: dict[str, Callable[[Caller, Action, Shown], Action | None]] = {
     "confirm": _confirm,
     "reject": lambda caller, action, shown: decisions.reject(
-        caller, action, shown.value("reason"), shown.value("revision")
+        caller, action, typed_reason(shown.data), shown.value("revision")
     ),
+    "request-changes": lambda caller, action, shown: decisions.request_changes(
+        caller, action, typed_reason(shown.data), shown.value("revision")
+    ),
+    "take-back": lambda caller, action, shown: decisions.take_back(caller, action),
     "cancel": lambda caller, action, shown: decisions.cancel(caller, action),
     "mark-done": lambda caller, action, shown: decisions.settle(caller, action, happened=True),
     "mark-failed": lambda caller, action, shown: decisions.settle(caller, action, happened=False),
@@ -69,8 +78,9 @@ def decide(request: HttpRequest, caller: Caller, action_id: UUID, decision: str)
         raise BadRequest("The form does not say which revision it showed.")
     with refusal_shown(request):
         follow_up = DECISIONS[decision](caller, action, shown)
-        return redirect("outbox-action", (follow_up or action).id)
+        here = reverse("outbox-action", args=[(follow_up or action).id])
+        return move_on(request, caller, [action], otherwise=here) if "next" in request.POST else redirect(here)
     # Refused. The next page gives back what was typed.
-    if reason := shown.value("reason"):
-        request.session[f"reason:{action.id}"] = reason
+    if reason := typed_reason(shown.data):
+        request.session[f"reason:{action.id}"] = {decision.replace("-", "_"): reason}
     return redirect("outbox-action", action.id)

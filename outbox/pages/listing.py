@@ -2,19 +2,24 @@
 
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Q, QuerySet
-from django.utils import timezone
+from django.db.models import F, Q, QuerySet
+from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
-from outbox.access import visible_actions
+from outbox import warnings
+from outbox.access import newest_visible, older_than, visible_actions
 from outbox.kinds import KINDS, ActionKind
-from outbox.models import Action, Status
-from outbox.pages.standing import Standing, standing
+from outbox.models import Action, Decision, Status
+from outbox.pages.queue import Queue, Stop, is_waiting
+from outbox.pages.standing import Standing, standing, version
 
 PAGE_SIZE = 25
-NEWEST_FIRST = ("-created_at", "-id")
-SECTIONS = ("unknown", "waiting", "under_way", "history")
+RECENT = 10
+OPEN_SECTIONS = ("unknown", "waiting", "under_way")
+NOT_LISTED = ("rationale", "edits", "progress", "subject_ids", "result", "output", "search_text")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,27 @@ class Row:
     action: Action
     kind: ActionKind[Any, Any]
     standing: Standing
+    stop: Stop | None = None
+    decider: str = ""
+    """Who decided, unless it was the person who is looking."""
+
+    @property
+    def url(self) -> str:
+        return self.stop.url if self.stop else reverse("outbox-action", args=[self.action.id])
+
+    @property
+    def burst(self) -> Stop | None:
+        return self.stop if self.stop and self.stop.is_burst else None
+
+    @property
+    def version(self) -> str:
+        return version(self.action) + (f".{len(self.stop.members)}.{self.stop.endorsed}" if self.stop else "")
+
+    @property
+    def warning_labels(self) -> list[str]:
+        stored = self.burst.warnings if self.burst else self.action.warnings
+        labels = [str(finding.warning.label) for finding in warnings.loaded(stored)]
+        return list(dict.fromkeys(labels + ([_("Possible duplicate")] if self.action.duplicate_of_id else [])))
 
 
 @dataclass(frozen=True)
@@ -30,33 +56,65 @@ class Section:
     rows: list[Row]
     has_more: bool
 
-
-def _condition(section: str) -> Q:
-    waiting = Q(status=Status.PENDING, expires_at__gt=timezone.now())
-    unknown, under_way = Q(status=Status.UNKNOWN), Q(status__in=[Status.APPROVED, Status.RUNNING])
-    history = ~(unknown | waiting | under_way)
-    return {"unknown": unknown, "waiting": waiting, "under_way": under_way, "history": history}[section]
-
-
-def waiting_for(caller: Caller) -> QuerySet[Action]:
-    return visible_actions(caller).filter(_condition("waiting")).order_by(*NEWEST_FIRST)
+    @property
+    def last_id(self) -> UUID:
+        return self.rows[-1].action.id
 
 
 def count_needing(caller: Caller) -> int:
     """How many actions need a person: those that wait, and those with an unknown outcome."""
     open_ones = visible_actions(caller).filter(status__in=[Status.PENDING, Status.UNKNOWN])
-    return open_ones.filter(_condition("waiting") | _condition("unknown")).count()
+    return open_ones.filter(is_waiting() | Q(status=Status.UNKNOWN)).count()
 
 
-def section(caller: Caller, name: str, after: Action | None = None) -> Section:
-    actions = visible_actions(caller).filter(_condition(name)).order_by(*NEWEST_FIRST)
-    if after:
-        actions = actions.filter(created_at__lte=after.created_at).exclude(
-            created_at=after.created_at, id__gte=after.id
-        )
-    actions = actions.select_related("agent", "account").defer(
-        "rationale", "edits", "progress", "subject_ids", "result"
+def open_section(caller: Caller, name: str, queue: Queue, after: Action | None = None) -> Section:
+    if name == "waiting":
+        return _waiting(queue, after)
+    statuses = [Status.UNKNOWN] if name == "unknown" else [Status.APPROVED, Status.RUNNING]
+    found = _listed(visible_actions(caller).filter(older_than(after), status__in=statuses))
+    # Sorted here, or the database would walk the whole history for the sake of its order.
+    return _section(
+        caller, name, sorted(found, key=lambda action: (action.created_at, action.id), reverse=True), PAGE_SIZE
     )
-    found = list(actions[: PAGE_SIZE + 1])
-    rows = [Row(action, KINDS[action.kind], standing(action)) for action in found[:PAGE_SIZE]]
-    return Section(name, rows, has_more=len(found) > PAGE_SIZE)
+
+
+def recently_ended(caller: Caller) -> Section:
+    still_open = is_waiting() | Q(status__in=[Status.UNKNOWN, Status.APPROVED, Status.RUNNING])
+    return matching(caller, ~still_open, RECENT)
+
+
+def matching(caller: Caller, condition: Q, size: int = PAGE_SIZE) -> Section:
+    return _section(caller, "history", list(_listed(newest_visible(caller, condition, size + 1))), size)
+
+
+def _waiting(queue: Queue, after: Action | None) -> Section:
+    stops = queue.older_than(after) if after else queue.stops
+    found = _listed(Action.objects.all()).in_bulk([stop.id for stop in stops[:PAGE_SIZE]])
+    rows = [_row(found[stop.id], stop=stop) for stop in stops if stop.id in found]
+    return Section("waiting", rows, has_more=len(stops) > PAGE_SIZE)
+
+
+def _listed(actions: QuerySet[Action]) -> QuerySet[Action]:
+    return actions.select_related("agent", "account").defer(*NOT_LISTED)
+
+
+def _section(caller: Caller, name: str, found: list[Action], size: int) -> Section:
+    deciders = _deciders(caller, found[:size])
+    rows = [_row(action, decider=deciders.get(action.id, "")) for action in found[:size]]
+    return Section(name, rows, has_more=len(found) > size)
+
+
+def _deciders(caller: Caller, actions: list[Action]) -> dict[UUID, str]:
+    current = Decision.objects.filter(revision__action__in=actions, revision__number=F("revision__action__revision"))
+    found = current.order_by("id").values_list("revision__action", "mode", "agent", "person__name", "person__email")
+    deciders = {}
+    for action_id, mode, agent_id, name, email in found:
+        if mode or agent_id:
+            deciders[action_id] = _("by a rule") if mode else _("by the agent")
+        elif email and email != caller.person.email:
+            deciders[action_id] = _("by %(name)s") % {"name": name or email}
+    return deciders
+
+
+def _row(action: Action, **more: Any) -> Row:
+    return Row(action, KINDS[action.kind], standing(action), **more)

@@ -14,11 +14,12 @@ from ironbrain.accounts.models import Permission
 from outbox.access import access_action
 from outbox.content import sha256
 from outbox.pages import listing
-from outbox.pages.standing import version
+from outbox.pages.queue import Queue
+from outbox.pages.receipt import take_receipt
 
 
 class Position(forms.Form):
-    section = forms.ChoiceField(choices=[(name, name) for name in listing.SECTIONS])
+    section = forms.ChoiceField(choices=[(name, name) for name in listing.OPEN_SECTIONS])
     after = forms.UUIDField()
 
 
@@ -26,15 +27,22 @@ class Position(forms.Form):
 @member_page
 def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     """The page; or for its own poll, the lists if they differ from those `seen`."""
-    sections = [listing.section(caller, name) for name in listing.SECTIONS]
-    rows = [(row.action.id, version(row.action)) for section in sections for row in section.rows]
+    queue = Queue(caller)
+    sections = [
+        *(listing.open_section(caller, name, queue) for name in listing.OPEN_SECTIONS),
+        listing.recently_ended(caller),
+    ]
+    rows = [(row.action.id, row.version) for section in sections for row in section.rows]
     guide = None if rows else _guide(caller)
     needing = listing.count_needing(caller)
     seen = sha256(repr((rows, guide, needing, timezone.localdate())).encode())[:16]
     if request.GET.get("seen") == seen:
         return HttpResponse(status=204)
-    context = {"sections": sections, "guide": guide, "needing": needing, "seen": seen}
-    return render(request, "outbox/lists.html" if "HX-Request" in request.headers else "outbox/overview.html", context)
+    context = {"sections": sections, "guide": guide, "needing": needing, "seen": seen, "first": queue.next_after()}
+    context["may_decide"] = caller.may(Permission.DECIDE)
+    if "HX-Request" in request.headers:
+        return render(request, "outbox/lists.html", context)
+    return render(request, "outbox/overview.html", context | {"receipt": take_receipt(request, caller)})
 
 
 @require_safe
@@ -44,8 +52,8 @@ def older(request: HttpRequest, caller: Caller) -> HttpResponse:
     if not position.is_valid():
         raise Http404
     after = access_action(caller, position.cleaned_data["after"])
-    section = listing.section(caller, position.cleaned_data["section"], after)
-    return render(request, "outbox/older.html", {"section": section})
+    section = listing.open_section(caller, position.cleaned_data["section"], Queue(caller), after)
+    return render(request, "outbox/older.html", {"section": section, "may_decide": caller.may(Permission.DECIDE)})
 
 
 @require_safe

@@ -6,19 +6,20 @@ from uuid import UUID
 
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.loader import render_to_string
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.decorators import member_page, refusal_shown
-from outbox import content, decisions, output, warnings
+from outbox import content, decisions, output
 from outbox.access import access_action, may_decide, require_decider
 from outbox.kinds import KINDS
 from outbox.models import Status
-from outbox.pages import listing
+from outbox.pages import comparison
+from outbox.pages.queue import Queue
+from outbox.pages.receipt import take_receipt
+from outbox.pages.sheet import sheet
 from outbox.pages.standing import standing, version
 from outbox.pages.timeline import timeline
 
@@ -27,32 +28,26 @@ from outbox.pages.timeline import timeline
 @member_page
 def review(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpResponse:
     action = access_action(caller, action_id)
-    kind, revision = KINDS[action.kind], action.current_revision()
-    frozen = content.thaw(action, revision)
-    preview = {"action": action, "content": frozen} | kind.preview(action, frozen)
-    context = {
-        "action": action,
-        "kind": kind,
-        "standing": standing(action),
+    context, queue = sheet(request, action), Queue(caller)
+    kind, frozen = context["kind"], context["content"]
+    context |= {
         "seen": version(action),
-        "digest": content.digest(action, revision.content),
-        "preview": render_to_string(kind.preview_template, preview, request),
-        "has_recipients": bool(revision.facts.get("recipients")),
         "may_decide": may_decide(caller.membership, action),
         "editable": action.status == Status.PENDING and kind.form(action, frozen) is not None,
-        "secret_form": kind.secret_form(action, frozen) if action.status == Status.PENDING else None,
         "undoable": decisions.can_undo(action),
-        "duplicate": action.duplicate_of and standing(action.duplicate_of),
         "replacement": action.replacements.order_by("created_at").last(),
+        "replaced": comparison.with_replaced(caller, action, frozen),
+        "edits": comparison.with_proposed(action, frozen),
         "undoing": action.undos.order_by("created_at").last(),
         "outcomes": sorted(action.outcomes, key=lambda outcome: outcome["status"] == "succeeded"),
-        "warnings": warnings.loaded(action.warnings),
         "output": output.output_text(action),
         "pictures": [f"data:{type};base64,{b64encode(data).decode()}" for type, data in output.output_images(action)],
-        "now": timezone.now(),
         "timeline": timeline(action),
-        "next_waiting": listing.waiting_for(caller).exclude(id=action.id).values_list("id", flat=True).first(),
-        "typed_reason": request.session.pop(f"reason:{action.id}", ""),
+        "stop": queue.stop_of(action.id),
+        "place": queue.place_of(action.id),
+        "next_waiting": queue.next_after(action),
+        "receipt": take_receipt(request, caller),
+        "typed": request.session.pop(f"reason:{action.id}", {}),
         "longest_reason": decisions.LONGEST_REASON,
     }
     return render(request, "outbox/review.html", context)
@@ -81,13 +76,14 @@ def edit(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpResponse:
 @require_safe
 @member_page
 def changes(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpResponse:
-    """Tells an open page that it is out of date. Content that waits for a decision is never swapped unasked."""
-    action = access_action(caller, action_id)
-    if request.GET.get("seen") == version(action):
+    """Tells an open page that it is out of date. One that offers a decision, or would, is never swapped unasked."""
+    action, seen = access_action(caller, action_id), request.GET.get("seen", "")
+    if seen == version(action):
         return HttpResponse(status=204)
     now = standing(action)
     response = render(request, "outbox/changed.html", {"action": action, "standing": now})
-    return response if now.name == Status.PENDING else trigger_client_event(response, "outdated")
+    to_decide = now.name == Status.PENDING or seen.endswith((Status.PENDING, Status.UNKNOWN))
+    return response if to_decide else trigger_client_event(response, "outdated")
 
 
 @require_safe

@@ -38,7 +38,9 @@ def _why_not_yet(action: Action) -> Standing | None:
     if action.error:
         return Standing("retrying", _("Will try again"), "warning")
     if action.not_before and action.not_before > timezone.now():
-        return Standing("scheduled", _("Scheduled"), "info")
+        if action.not_before == action.due_at:
+            return Standing("scheduled", _("Scheduled"), "info")
+        return Standing("leaving", _("Can be taken back"), "info")
     return None
 
 

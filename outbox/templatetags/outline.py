@@ -31,10 +31,3 @@ def outline(value: Any) -> SafeString:
 def words(name: str) -> str:
     """A field's name, in camelCase or snake_case, as words."""
     return str(capfirst(camel_case_to_spaces(name).replace("_", " ")))
-
-
-@register.filter
-def diff(unified: str) -> SafeString:
-    lines = [line for line in unified.split("\n") if not line.startswith("@@")]
-    tagged = (({"+": "ins", "-": "del"}.get(line[:1], "span"), reveal(line)) for line in lines)
-    return format_html('<pre class="diff">{}</pre>', format_html_join("", "<{0}>{1}</{0}>", tagged))

@@ -18,3 +18,11 @@ def buttons(page):
 def shown_on(page):
     """What the page's decision form would post."""
     return {field.attributes["name"]: field.attributes["value"] for field in page.css("#decision [type=hidden]")}
+
+
+def follow(browser, page, selector):
+    return parsed(browser.get(page.css_first(selector).attributes["href"]))
+
+
+def ticked_on(page):
+    return [box.attributes["value"] for box in page.css("[name=shown][checked]")]

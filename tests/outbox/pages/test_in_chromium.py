@@ -9,24 +9,6 @@ from tests.lab.browser import PHONE
 HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script>{{7*7}}'
 
 
-@pytest.fixture
-def visit(live_server, make_page, owner):
-    """Opens a page as the owner. A script error or a breach of the content security policy fails the test."""
-    faults = []
-
-    def opened(path, **options):
-        page = make_page(**options)
-        session = owner.browser().cookies["sessionid"].value
-        page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.goto(live_server.url + path)
-        return page
-
-    yield opened
-    assert faults == []
-
-
 def poll(page):
     """As when the person comes back to the tab, which spares the wait for the timer."""
     page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
@@ -86,12 +68,12 @@ def test_an_update_discards_nothing_typed(visit, owner, propose):
     editing, rejecting = visit(f"/outbox/{action['id']}/edit"), visit(f"/outbox/{action['id']}")
     rejecting.locator("summary", has_text="Reject").click()
     for page in (editing, rejecting):
-        page.fill("textarea", "Half a thought")
+        page.fill("textarea:visible", "Half a thought")
     owner.reject(action)
     for page in (editing, rejecting):
         poll(page)
         expect(page.get_by_text("Its status is now: Rejected")).to_be_visible()
-        expect(page.locator("textarea")).to_have_value("Half a thought")
+        expect(page.locator("textarea:visible")).to_have_value("Half a thought")
     editing.get_by_role("button", name="Save changes").click()
     expect(editing.get_by_role("alert")).to_contain_text("Rejected")
     expect(editing.locator("textarea")).to_have_value("Half a thought")

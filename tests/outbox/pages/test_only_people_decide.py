@@ -1,5 +1,7 @@
 """Every page of people and of the Outbox, found through the URL patterns, so that a new one joins by being there."""
 
+from uuid import uuid4
+
 import pytest
 from django.urls import reverse
 
@@ -14,6 +16,12 @@ from tests.outbox.pages.reading import shown_on
 pytestmark = pytest.mark.promise(8)
 
 OPEN_TO_ALL = {None, "account_login", "account_logout", "account_inactive", "join", "reset-password"}
+
+
+def flat(patterns):
+    return [
+        page for each in patterns for page in (flat(each.url_patterns) if hasattr(each, "url_patterns") else [each])
+    ]
 
 
 @pytest.fixture
@@ -31,8 +39,11 @@ def routes(desk, owner, teammate, action):
         "organization_id": owner.organization.id,
         "invitation_id": Invitation.objects.get().id,
         "key": "0",
+        "rule_id": uuid4(),
     }
-    patterns = [each for each in (*people_urls.urlpatterns, *outbox_urls.urlpatterns) if each.name not in OPEN_TO_ALL]
+    patterns = [
+        each for each in flat([*people_urls.urlpatterns, *outbox_urls.urlpatterns]) if each.name not in OPEN_TO_ALL
+    ]
     return {
         reverse(each.name, kwargs={name: values.get(name, decision) for name in each.pattern.converters})
         for each in patterns
@@ -66,7 +77,7 @@ def test_a_token_opens_no_page(owner, form, routes):
 
 def test_a_get_changes_nothing(owner, form, routes, nothing_happens):
     browser = owner.browser()
-    assert {browser.get(route, form).status_code for route in routes} == {200, 404, 405}
+    assert {browser.get(route, form).status_code for route in routes} == {200, 302, 404, 405}
 
 
 def test_a_post_needs_its_csrf_token(owner, form, routes, nothing_happens):

@@ -72,20 +72,22 @@ def test_paging_shows_each_action_once_with_the_same_queries(owner, teammate):
     agent, browser, shared = owner.agent().row, owner.browser(), account_of(teammate)
     owner.given(shared, "approver")
     add_history(agent, account_of(owner), 1)
+    browser.get("/outbox")
     with CaptureQueriesContext(connection) as few:
         browser.get("/outbox")
     add_history(agent, account_of(owner), 40)
     add_history(agent, shared, 40)
     with CaptureQueriesContext(connection) as many:
-        pages = [parsed(browser.get("/outbox"))]
+        browser.get("/outbox")
     assert len(many) == len(few)
+    pages = [parsed(browser.get("/outbox/history"))]
     while older := pages[-1].css_first(".more"):
         pages.append(parsed(browser.get(older.attributes["href"])))
     listed = [row.attributes["id"] for page in pages for row in page.css(".entry")]
     assert listed == [f"action-{action.id}" for action in Action.objects.order_by("-created_at", "-id")]
 
 
-@pytest.mark.parametrize("query", ["", "?section=history&after=1", "?section=all&after=" + "0" * 32])
+@pytest.mark.parametrize("query", ["", "?section=waiting&after=1", "?section=all&after=" + "0" * 32])
 def test_a_broken_paging_link_is_not_found(owner, query):
     assert owner.browser().get(f"/outbox/older{query}").status_code == 404
 

@@ -20,7 +20,7 @@ def test_it_shows_who_asked_and_sets_their_claim_apart(desk, propose):
     assert "boss@example.org" in texts(page, "#preview")[0]
     assert texts(page, "#claim :is(h2, blockquote)") == ["The agent's claim", "You asked me to."]
     assert "90% confident" in texts(page, "#claim")[0]
-    assert buttons(page) == ["Confirm", "Edit", "Reject"]
+    assert buttons(page) == ["Confirm", "Edit", "Ask for changes", "Reject"]
 
 
 def test_confirming_sends_and_the_page_tells_each_recipients_outcome(desk, propose):
@@ -76,7 +76,7 @@ def test_a_reason_that_comes_too_late_is_given_back(desk, owner, propose):
     action = propose()
     shown = shown_on(desk.page(action))
     desk.edit(action, subject="Dinner")
-    assert texts(press(owner, action, "reject", shown | {"reason": "Too curt."}), "textarea") == ["Too curt."]
+    assert texts(press(owner, action, "reject", shown | {"reason": "Too curt."}), "[open] textarea") == ["Too curt."]
 
 
 def test_an_edit_that_crosses_another_is_kept_and_saved_on_the_second_try(desk, owner, propose):
