@@ -9,8 +9,10 @@ class OutboxConfig(AppConfig):
 
     def ready(self) -> None:
         from outbox import upkeep  # noqa: F401 (connects its receivers)
+        from ironbrain.accounts.sharing import passed_on
         from outbox.decisions import close_actions_of
         from outbox.gate import register_read_kinds
+        from outbox.succession import follow_account
 
         def account_removed(instance: Any, origin: Any, **_: Any) -> None:
             # When the organization itself goes, there is no log left to write to.
@@ -18,4 +20,5 @@ class OutboxConfig(AppConfig):
                 close_actions_of(instance)
 
         register_read_kinds()
+        passed_on.connect(follow_account)
         pre_delete.connect(account_removed, sender="accounts.ConnectedAccount", weak=False)

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext
 
 from ironbrain.accounts.access import Caller
 from outbox import content
@@ -15,7 +16,7 @@ from outbox.access import visible_actions
 from outbox.invisible import reveal
 from outbox.kinds import KINDS
 from outbox.models import Action
-from outbox.templatetags.outline import outline
+from outbox.templatetags.outline import outline, words
 
 # The matcher's time can grow with the square of its input, or faster. Longer passages are shown as replaced whole.
 MOST_COMPARED = 600
@@ -28,7 +29,7 @@ Piece = tuple[str, str]
 
 @dataclass(frozen=True)
 class Change:
-    field: str
+    label: str
     html: SafeString
 
 
@@ -65,7 +66,7 @@ def with_proposed(action: Action, frozen: Any) -> list[Change]:
 
 def _compare(before: dict[str, Any], after: dict[str, Any]) -> list[Change]:
     changed = [field for field in after | before if before.get(field) != after.get(field)]
-    return [Change(field, _difference(before.get(field), after.get(field))) for field in changed]
+    return [Change(gettext(words(field)), _difference(before.get(field), after.get(field))) for field in changed]
 
 
 def _difference(old: Any, new: Any) -> SafeString:

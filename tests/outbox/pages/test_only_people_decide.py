@@ -39,13 +39,13 @@ def routes(desk, owner, teammate, action):
         "organization_id": owner.organization.id,
         "invitation_id": Invitation.objects.get().id,
         "key": "0",
-        "rule_id": uuid4(),
+        "source": "mail",
     }
     patterns = [
         each for each in flat([*people_urls.urlpatterns, *outbox_urls.urlpatterns]) if each.name not in OPEN_TO_ALL
     ]
     return {
-        reverse(each.name, kwargs={name: values.get(name, decision) for name in each.pattern.converters})
+        reverse(each.name, kwargs={name: values.get(name, uuid4() if name.endswith("_id") else decision) for name in each.pattern.converters})
         for each in patterns
         for decision in DECISIONS
     }
