@@ -8,8 +8,8 @@ class OutboxConfig(AppConfig):
     name = "outbox"
 
     def ready(self) -> None:
-        from outbox import upkeep  # noqa: F401 (connects its receivers)
         from ironbrain.accounts.sharing import passed_on
+        from outbox import upkeep  # noqa: F401 (connects its receivers)
         from outbox.decisions import close_actions_of
         from outbox.gate import register_read_kinds
         from outbox.succession import follow_account

@@ -4,6 +4,7 @@ from uuid import uuid4
 
 import pytest
 from django.urls import reverse
+from django.urls.converters import IntConverter, UUIDConverter
 
 from ironbrain.accounts import urls as people_urls
 from ironbrain.accounts.invitations import invite
@@ -16,6 +17,10 @@ from tests.outbox.pages.reading import shown_on
 pytestmark = pytest.mark.promise(8)
 
 OPEN_TO_ALL = {None, "account_login", "account_logout", "account_inactive", "join", "reset-password"}
+
+
+def any_value(converter, word):
+    return {UUIDConverter: uuid4(), IntConverter: 1}.get(type(converter), word)
 
 
 def flat(patterns):
@@ -45,7 +50,12 @@ def routes(desk, owner, teammate, action):
         each for each in flat([*people_urls.urlpatterns, *outbox_urls.urlpatterns]) if each.name not in OPEN_TO_ALL
     ]
     return {
-        reverse(each.name, kwargs={name: values.get(name, uuid4() if name.endswith("_id") else decision) for name in each.pattern.converters})
+        reverse(
+            each.name,
+            kwargs={
+                name: values.get(name, any_value(kind, decision)) for name, kind in each.pattern.converters.items()
+            },
+        )
         for each in patterns
         for decision in DECISIONS
     }
