@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.admin_site import MetadataAdmin
-from outbox.models import Action, Blob, Decision, Revision, Rule
+from outbox.models import Action, Blob, Correspondent, Decision, Mention, Revision, Rule
 
 
 @admin.register(Action)
@@ -74,3 +74,19 @@ class BlobAdmin(MetadataAdmin):
     @admin.display(description=_("bytes"), ordering="length")
     def size(self, blob: Blob) -> int:
         return blob.length  # type: ignore[attr-defined, no-any-return]
+
+
+@admin.register(Mention)
+class MentionAdmin(MetadataAdmin):
+    list_display = ["read_at", "agent", "source"]
+    list_filter = ["read_at", "source"]
+    list_select_related = ["agent"]
+    search_fields = ["agent__name"]
+
+
+@admin.register(Correspondent)
+class CorrespondentAdmin(MetadataAdmin):
+    list_display = ["id", "account"]
+    list_filter = ["account__kind"]
+    list_select_related = ["account"]
+    search_fields = ["account__owner__email"]

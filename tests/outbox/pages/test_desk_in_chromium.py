@@ -104,7 +104,7 @@ def test_a_warning_stops_the_key_until_enter_is_pressed(visit, ordinary):
     for key in "aaa":
         page.keyboard.press(key)
     expect(page.get_by_text("Press Enter to confirm it")).to_be_visible()
-    expect(page.locator(".notice.warning").first).to_be_in_viewport()
+    expect(page.get_by_text("First-time recipient")).to_be_in_viewport()
     assert posted == []
     page.keyboard.press("Enter")
     expect(page.locator("#status")).to_have_text("Approved")
