@@ -1,6 +1,7 @@
 """The read operations."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import timedelta, tzinfo
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from ironbrain.catalog.cursors import cut_page, read_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import operation
 from ironbrain.catalog.schemas import MAX_PAGE_SIZE, MAX_RESULT_CHARS, Paged, ReadArguments, Result
-from outbox import invisible
+from outbox import invisible, reads
 from outbox.access import pending_action_ids
 from outbox.integrations.mail.index.content.words import fold
 
@@ -185,6 +186,20 @@ def find_free_time(caller: Caller, arguments: FreeTimeArguments) -> results.Free
 
     about = results.listing_fields(agenda, window) | {"total_count": len(spans)}
     return results.FreeTime(**_page(spans, arguments, item, lambda span: (span[1].timestamp(),), about))
+
+
+def glimpse(caller: Caller, appointment_id: str) -> reads.Glimpse | None:
+    """From our copy alone: showing a page asks no server."""
+    with suppress(Refusal, Broken):
+        reference = Reference.read(appointment_id)
+        occurrence = reference.within(Series.read(access.access_entry(caller, reference).text))
+        event, start = occurrence.event, results.local(occurrence.start, caller.person.zone)
+        text = f"{event.location}\n\n{event.description}".strip()
+        return reads.Glimpse(event.summary, event.organizer.address if event.organizer else "", start, text)
+    return None
+
+
+reads.SOURCES[KIND] = glimpse
 
 
 def _agenda(calendars: Sequence[Calendar], window: Window) -> Agenda:

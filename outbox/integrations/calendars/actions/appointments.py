@@ -17,6 +17,7 @@ from outbox.attempts import Attempt, Outcome, succeeded
 from outbox.kinds import KINDS, ActionArguments, ActionKind, ArgumentsT, Proposal
 from outbox.models import Action, Mode
 from outbox.proposals import action_kind
+from outbox.warnings import Outgoing
 
 from .. import access
 from ..access import Reference
@@ -25,6 +26,7 @@ from ..dav.collection import Collection
 from ..dav.server import Server, noting_failed_login
 from ..ical.blocks import Broken
 from ..ical.merging import restored
+from ..ical.series import Series
 from ..models import KIND, Calendar
 from ..typed import invalid
 from ..typed.times import read_time, read_zone
@@ -72,6 +74,12 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
 
     def facts(self, content: Change) -> dict[str, Any]:
         return {"recipients": content.told}
+
+    def outgoing(self, content: Change) -> Outgoing | None:
+        """Whom the owner invited before needs no warning. In someone else's meeting, a stranger chose the people."""
+        outgoing = super().outgoing(content)
+        invited = Series.read(content.before).addresses if content.before and not content.organizer else set()
+        return outgoing and replace(outgoing, recipients=[each for each in content.told if each not in invited])
 
     def preview(self, action: Action, content: Change) -> dict[str, Any]:
         return {"rows": wording.rows(content.old, content.new)}
