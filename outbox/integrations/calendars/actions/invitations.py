@@ -16,7 +16,7 @@ from outbox.attempts import Attempt, Outcome
 from outbox.integrations.mail import compose
 from outbox.integrations.mail.actions.delivery import Delivery, as_warning
 from outbox.integrations.mail.actions.letters import Letter, address_of, choose_identity
-from outbox.integrations.mail.actions.references import Reference, access_emails, account_of, discreet
+from outbox.integrations.mail.actions.references import Reference, access_emails, account_of, discreet, message_of
 from outbox.integrations.mail.actions.sending import mark_answered
 from outbox.integrations.mail.addresses import from_header
 from outbox.integrations.mail.index import originals
@@ -162,7 +162,7 @@ def _draft(caller: Caller, account: MailAccount, email: Email, response: str) ->
 
 
 def _request_in(account: MailAccount, email: Email) -> Series:
-    parts = [part for part in email.message.attachments if part["type"] == "text/calendar" or _is_ics(part)]
+    parts = [part for part in message_of(email).attachments if part["type"] == "text/calendar" or _is_ics(part)]
     if not parts:
         raise invalid("This email holds no invitation.", "One has a text/calendar part among its attachments.")
     part = min(parts, key=_is_ics)

@@ -115,7 +115,8 @@ def parse(text: str) -> Block:
     root = Block("VCALENDAR")
     stack: list[Block] = []
     seen = False
-    for line in Contentlines.from_ical(re.sub(r"\r+\n?", "\n", text.replace("\0", "")).lstrip()):
+    unix = re.sub(r"\r+\n?", "\n", text.replace("\0", "")).lstrip()
+    for line in Contentlines.from_ical(unix):  # type: ignore[no-untyped-call]
         name = name_of(line)
         subject = line.partition(":")[2].strip().upper() if name in ("BEGIN", "END") else ""
         if name == "BEGIN" and subject == "VCALENDAR":
