@@ -50,6 +50,10 @@ class Case:
         """An appointment without attendees is of a kind that can reach others, and does not."""
         return self.kind.reaches_others and bool(self.facts.get("recipients", True))
 
+    @property
+    def reaches_recipients(self) -> bool:
+        return self.reaches_others and bool(self.recipients)
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -67,6 +71,11 @@ class Setting:
     @property
     def strictness(self) -> tuple[int, float]:
         return _strictness(self)
+
+    @property
+    def has_default_cap(self) -> bool:
+        """The agent's own confidence never lets it act without bound."""
+        return self.mode == Mode.ALLOW_AUTO and not (self.rule and self.rule.daily_cap)
 
     def allows(self, confidence: float | None) -> bool:
         confident = confidence is not None and confidence >= self.threshold
@@ -88,7 +97,7 @@ class Policy:
         self.rules = _rules_of(organization=organization_id) if rules is None else list(rules)
 
     def decide(self, case: Case) -> Setting:
-        matching = [rule for rule in self.rules if rule.owner_id in (None, case.owner_id) and _matches(rule, case)]
+        matching = [rule for rule in self.rules if rule.owner_id in (None, case.owner_id) and matches(rule, case)]
         if not matching:
             return Setting(case.kind.default_mode)
         own, floor = (_prevailing([r for r in matching if (r.owner_id is None) is wanted]) for wanted in (False, True))
@@ -150,8 +159,7 @@ def cap_reached(action: Action, setting: Setting) -> bool:
     automatic = Decision.objects.filter(created_at__gt=timezone.now() - timedelta(days=1)).exclude(mode="")
     if any(automatic.filter(rules=rule).count() >= rule.daily_cap for rule in setting.matched if rule.daily_cap):
         return True
-    # The agent's own confidence never lets it act without bound.
-    if setting.mode != Mode.ALLOW_AUTO or (setting.rule and setting.rule.daily_cap):
+    if not setting.has_default_cap:
         return False
     alike = automatic.filter(revision__action__kind=action.kind, revision__action__account=action.account_id)
     return alike.count() >= AUTOMATIC_PER_DAY
@@ -161,7 +169,7 @@ def _strictness(setting: Setting) -> tuple[int, float]:
     return STRICTNESS[setting.mode], setting.threshold if setting.mode == Mode.ALLOW_AUTO else 0
 
 
-def _matches(rule: Rule, case: Case) -> bool:
+def matches(rule: Rule, case: Case) -> bool:
     loosens = rule.mode in (Mode.ALLOW_ALWAYS, Mode.ALLOW_AUTO)
     if loosens and (case.kind.always_asks or (case.kind.loosened_per_tool and not (rule.tool and rule.account_id))):
         return False

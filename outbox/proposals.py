@@ -151,7 +151,7 @@ def _equal_action(action: Action, revision: Revision) -> Action | None:
 
 def _reason_to_ask(action: Action, revision: Revision, setting: policy.Setting) -> str:
     case = policy.Case.of(action, revision.facts)
-    if action.duplicate_of and case.reaches_others and case.recipients:
+    if action.duplicate_of and case.reaches_recipients:
         return gettext_noop("It equals a recent action.")
     if policy.is_held_by(action.warnings, case, setting):
         return gettext_noop("A rule would allow it, but it has a warning.")

@@ -1,65 +1,44 @@
-"""The settings page for the mode of each kind, and for allowMcpConfirm."""
+"""The settings page that lists the rules, and its switches."""
 
 from typing import Any
+from uuid import UUID
 
-from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.decorators import member_page
-from ironbrain.accounts.kinds import ACCOUNT_KINDS
 from ironbrain.accounts.models import Permission
-from outbox import policy
-from outbox.kinds import KINDS, ActionKind
-from outbox.models import Mode
-from outbox.rules import set_allow_mcp_confirm, set_mode
+from outbox import pausing, policy
+from outbox.kinds import ActionKind
+from outbox.models import Rule
+from outbox.pages.rules import wording
+from outbox.pages.rules.forms import kinds_by_area
+from outbox.rules import set_allow_mcp_confirm
 
 
-class RuleForm(forms.Form):
-    # The hidden initial values keep a page left open from undoing a rule that was tightened since.
-    mode = forms.ChoiceField(choices=Mode.choices, show_hidden_initial=True)
-    percent = forms.IntegerField(min_value=0, max_value=100, show_hidden_initial=True)
-
-    def __init__(self, kind: ActionKind[Any, Any], setting: policy.Setting, data: Any) -> None:
-        super().__init__(
-            data, prefix=kind.name, initial={"mode": setting.mode, "percent": round(setting.threshold * 100)}
-        )
-        self.kind, self.setting = kind, setting
-        if kind.always_asks or kind.loosened_per_tool:
-            self.fields["mode"].choices = [(mode, mode.label) for mode in (Mode.ASK, Mode.DENY)]  # type: ignore[attr-defined]
-
-    def save(self, caller: Caller) -> None:
-        mode = self.cleaned_data["mode"] if "mode" in self.changed_data else self.setting.mode
-        threshold = self.cleaned_data["percent"] / 100 if "percent" in self.changed_data else self.setting.threshold
-        if self.has_changed():
-            set_mode(caller, self.kind.name, mode, threshold)
-
-
+@require_safe
 @member_page
 def rules(request: HttpRequest, caller: Caller) -> HttpResponse:
     current = policy.Policy(caller.organization.id)
-    kinds = sorted((kind for kind in KINDS.values() if kind.route or kind.is_read), key=lambda kind: not kind.is_read)
-    rule_forms = [RuleForm(kind, current.setting(kind, caller.person.id), request.POST or None) for kind in kinds]
-    if request.method == "POST" and all(form.is_valid() for form in rule_forms):
-        with transaction.atomic():
-            for form in rule_forms:
-                form.save(caller)
-        messages.success(request, _("Your rules are saved."))
-        return redirect("policy")
-    labels = {name: account_kind.label for name, account_kind in ACCOUNT_KINDS.items()} | {"": _("Setting up")}
+    stored = sorted(current.rules, key=lambda rule: (rule.kind, len(rule.conditions), rule.created_at))
+    agents = caller.membership.agents.filter(revoked_at=None).select_related("person").order_by("name")
     context = {
-        "groups": [(label, [f for f in rule_forms if f.kind.account_kind == name]) for name, label in labels.items()],
+        "own": [wording.of_rule(rule) for rule in stored if rule.owner_id == caller.person.id],
+        "floor": [wording.of_rule(rule) for rule in stored if rule.owner_id is None and _concerns(caller, rule)],
+        "areas": [_area(caller, current, label, kinds) for label, kinds in kinds_by_area()],
+        "agents": [agent for agent in agents if agent.is_live],
+        "membership": caller.membership,
         "organization": caller.organization,
         "may_decide": caller.may(Permission.DECIDE),
         "may_manage": caller.may(Permission.MANAGE),
         "daily_cap": policy.AUTOMATIC_PER_DAY,
     }
-    return render(request, "outbox/rules.html", context)
+    return render(request, "outbox/rules/overview.html", context)
 
 
 @require_POST
@@ -69,3 +48,26 @@ def mcp_confirm(request: HttpRequest, caller: Caller) -> HttpResponse:
     set_allow_mcp_confirm(caller, allowed)
     messages.success(request, _("Agents can now be allowed to confirm.") if allowed else _("Only people confirm now."))
     return redirect("policy")
+
+
+@require_POST
+@member_page
+def pause(request: HttpRequest, caller: Caller, agent_id: UUID | None = None, everyone: bool = False) -> HttpResponse:
+    paused = request.POST.get("paused") != "false"
+    if agent_id:
+        pausing.pause_agent(caller, agent_id, paused)
+    else:
+        (pausing.pause_organization if everyone else pausing.pause_own_agents)(caller, paused)
+    back = request.POST.get("next", "")
+    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "policy")
+
+
+def _area(caller: Caller, current: policy.Policy, label: Any, kinds: list[ActionKind[Any, Any]]) -> dict[str, Any]:
+    modes = [(kind, wording.of_ruling(current.setting(kind, caller.person.id).as_ruling())) for kind in kinds]
+    owned = {account.kind for account in caller.accounts if account.owner_id == caller.person.id}
+    return {"label": label, "modes": modes, "is_used": kinds[0].account_kind in owned}
+
+
+def _concerns(caller: Caller, rule: Rule) -> bool:
+    """A member is not shown the name of an account that they cannot use."""
+    return caller.may(Permission.MANAGE) or rule.account_id in (None, *(account.id for account in caller.accounts))
