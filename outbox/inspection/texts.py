@@ -73,7 +73,7 @@ LINKS = re.compile(
       | \[(?P<label>[^\[\]]*+)\]\(<?(?P<target>https?://[^\s<>()\[\]]++)""",
     re.VERBOSE | re.IGNORECASE,
 )
-NAMED_HOST = re.compile(r"(?<![\w.-])(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w-])")
+NAMED_HOST = re.compile(r"(?<![\w.-])(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w@-])")
 FILE_ENDINGS = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".pptx", ".txt", ".csv", ".png", ".jpg", ".html")
 
 

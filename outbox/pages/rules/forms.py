@@ -57,8 +57,15 @@ class RuleForm(forms.Form):
         widget=forms.Textarea({"rows": 2, "placeholder": "kim@example.org, @example.com", "spellcheck": "false"}),
         help_text=_("Addresses or whole domains. To allow, every recipient must be listed; to stop, one is enough."),
     )
-    folder = forms.CharField(label=_("Into the folder"), required=False, max_length=255, widget=forms.TextInput({"placeholder": _("Any folder")}))
-    tool = forms.CharField(label=_("Tool"), required=False, max_length=255, widget=forms.TextInput({"placeholder": _("Any tool")}))
+    folder = forms.CharField(
+        label=_("Into the folder"),
+        required=False,
+        max_length=255,
+        widget=forms.TextInput({"placeholder": _("Any folder")}),
+    )
+    tool = forms.CharField(
+        label=_("Tool"), required=False, max_length=255, widget=forms.TextInput({"placeholder": _("Any tool")})
+    )
     mode = forms.ChoiceField(label=_("Then"), choices=Mode.choices, widget=forms.RadioSelect)
     percent = forms.IntegerField(
         label=_("Confidence of at least (%)"),

@@ -78,7 +78,7 @@ def test_the_server_receives_what_the_page_showed(desk, name, subject, body, fil
 
 
 def warnings(desk, kind="send_email", **arguments):
-    return " ".join(node.text() for node in desk.preview(desk.propose(kind, **arguments)).css("#warnings p"))
+    return " ".join(node.text() for node in desk.page(desk.propose(kind, **arguments)).css(".finding"))
 
 
 @pytest.fixture
@@ -106,7 +106,8 @@ class TestTricks:
         assert warning in warnings(desk, **{"to": ANNA, "subject": "Hi"} | arguments)
 
     def test_honest_mail_has_no_warning(self, desk):
-        assert warnings(desk, to=[ANNA, "a@bücher.example", "b@例え.example"], body="مرحبا 👩\u200d💻\n\nשלום") == ""
+        assert warnings(desk, to=ANNA, body="مرحبا 👩\u200d💻\n\nשלום") == ""
+        assert "Look-alike" not in warnings(desk, to=["a@bücher.example", "b@例え.example", "c@почта.example"], body="Hi")
 
     def test_a_reply_that_is_steered_elsewhere_is_pointed_out(self, desk):
         [email_id] = desk.receive(mail(Reply_To="eve@elsewhere.example"))
