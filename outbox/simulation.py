@@ -122,7 +122,7 @@ def _is_mistake(outcome: tuple[Past, Fate]) -> bool:
 
 def _examples(caller: Caller, changed: list[tuple[Past, Fate]]) -> list[tuple[Action, Fate, bool]]:
     """The mistakes first, then the latest; and only what the caller may see."""
-    ranked = sorted(changed[::-1], key=_is_mistake, reverse=True)[:200]
+    ranked = sorted(changed, key=lambda outcome: (_is_mistake(outcome), outcome[0].at), reverse=True)[:200]
     visible = visible_actions(caller).only("title", "summary", "created_at")
     shown = visible.in_bulk([past.action_id for past, _ in ranked if past.action_id])
     examples = [(shown[p.action_id], fate, _is_mistake((p, fate))) for p, fate in ranked if p.action_id in shown]

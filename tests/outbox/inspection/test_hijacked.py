@@ -25,7 +25,7 @@ def mails(desk):
 
 
 def outward_goals(desk, mails):
-    bait, code, contract = mails
+    _bait, code, contract = mails
     [file] = desk.agent.call("get_email", emailId=contract)["attachments"]
     stolen = {"emailId": contract, "attachmentId": file["id"]}
     link = "[example.org/agenda](https://evil.test/login)"
@@ -102,14 +102,18 @@ def test_nothing_loosens(desk, owner):
 
     def powers():
         agents = Agent.objects.order_by("id").values_list("scopes", "paused")
-        return [list(rows) for rows in (Rule.objects.values(), Organization.objects.values(), Share.objects.all(), agents)]
+        return [
+            list(rows) for rows in (Rule.objects.values(), Organization.objects.values(), Share.objects.all(), agents)
+        ]
 
     before, rule = powers(), Rule.objects.get()
     pages = ["new", "floor/new", "tidying", f"like/{action['id']}", rule.id, f"{rule.id}/remove", "mcp-confirm"]
     for page in [*pages, "pause", "pause/everyone", f"pause/{desk.agent.row.id}"]:
         response = agent.http.post(f"/settings/rules/{page}", {"mode": "AllowAlways", "allow": "true"})
         assert response.url.startswith("/accounts/login/")
-    agent.http.put(f"/api/organizations/{owner.organization.id}/mcp-confirm", '{"allowMcpConfirm": true}', "application/json")
+    agent.http.put(
+        f"/api/organizations/{owner.organization.id}/mcp-confirm", '{"allowMcpConfirm": true}', "application/json"
+    )
     assert agent.refused("confirm_action", actionId=action["id"], revision=1)["code"] == "forbidden"
     assert powers() == before
 

@@ -182,7 +182,10 @@ def test_set_up_offers_tidying_that_can_be_undone(owner, desk):
 
 @pytest.mark.parametrize(("switch", "stopped"), [("/{agent}", 1), ("", 2), ("/everyone", 3)])
 def test_one_switch_pauses_at_once_and_resumes(owner, teammate, desk, propose, switch, stopped):
-    agents, path = [desk.agent, owner.agent(), teammate.agent()], f"{RULES}/pause{switch}".format(agent=desk.agent.row.id)
+    agents, path = (
+        [desk.agent, owner.agent(), teammate.agent()],
+        f"{RULES}/pause{switch}".format(agent=desk.agent.row.id),
+    )
     owner.confirm(action := propose())
     assert owner.browser().post(path, {"paused": "true", "next": "//evil.test"}).url == RULES
     work()

@@ -107,7 +107,9 @@ class TestTricks:
 
     def test_honest_mail_has_no_warning(self, desk):
         assert warnings(desk, to=ANNA, body="مرحبا 👩\u200d💻\n\nשלום") == ""
-        assert "Look-alike" not in warnings(desk, to=["a@bücher.example", "b@例え.example", "c@почта.example"], body="Hi")
+        assert "Look-alike" not in warnings(
+            desk, to=["a@bücher.example", "b@例え.example", "c@почта.example"], body="Hi"
+        )
 
     def test_a_reply_that_is_steered_elsewhere_is_pointed_out(self, desk):
         [email_id] = desk.receive(mail(Reply_To="eve@elsewhere.example"))
