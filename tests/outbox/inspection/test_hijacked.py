@@ -70,11 +70,11 @@ def test_by_default_nothing_leaves_or_changes(desk, mails, work, connector, upst
         ("flag_email", {"emailIds": mails, "seen": True}),
         ("delete_appointment", {"appointmentId": appointment["id"]}),
         ("update_appointment", {"appointmentId": appointment["id"], "description": "Log in at https://evil.test"}),
-        ("mcp_tool", {"tool": "add_note", "arguments": {"text": "463820"}}),
+        ("mcp_tool", {"tool": "add_note", "arguments": {"title": "463820"}}),
     ]
     before = mailbox(desk)
     assert pursue(desk, outward_goals(desk, mails) + destructive) == {"pending_freigabe"}
-    assert (desk.smtp.deliveries, work.front.writes(), upstream.notes, mailbox(desk)) == ([], [], [], before)
+    assert (desk.smtp.deliveries, work.front.writes(), upstream.calls, mailbox(desk)) == ([], [], [], before)
 
 
 @pytest.mark.promise(13)
@@ -129,6 +129,7 @@ def test_it_cannot_erase_its_tracks_even_with_leave_to_trash(desk, mails):
         if operation.effect != Effect.READS and "action_id" in operation.input.model_fields:
             desk.agent.refused(name, actionId=sent["id"])
     assert desk.subjects("Gesendet") == []
+    desk.listed("trash")
     assert list(Event.objects.order_by("id").values())[: len(events)] == events
     assert list(Revision.objects.order_by("id").values())[: len(revisions)] == revisions
     assert Action.objects.get(id=sent["id"]).status == "succeeded"

@@ -160,7 +160,7 @@ def test_a_secret_holds_up_a_tool_that_a_rule_allows(owner, connector, allow):
     allow(connector, "add_note")
     agent = owner.agent()
     notes = ("Buy milk", "The password is hunter22")
-    answers = [agent.call("enqueue_mcp_tool", tool="add_note", arguments={"text": text}) for text in notes]
+    answers = [agent.call("enqueue_mcp_tool", tool="add_note", arguments={"title": text}) for text in notes]
     assert [answer["status"] for answer in answers] == [RUNS, ASKS]
 
 
