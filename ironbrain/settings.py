@@ -142,6 +142,7 @@ INSTALLED_APPS = [
     "ironbrain.server",
     "mcpserver",
     "outbox",
+    "outbox.notices",
     "outbox.integrations.mail",
     "outbox.integrations.mail.index",
     "outbox.integrations.calendars",

@@ -15,7 +15,13 @@ from ironbrain.catalog.errors import Refusal
 View = Callable[[HttpRequest], HttpResponse]
 
 RETURN_SESSION_KEY = "after_second_factor"
-OPEN_WHILE_SETTING_UP = ("/settings/security/add", "/accounts/reauthenticate/", "/accounts/logout/", "/reset/")
+OPEN_WHILE_SETTING_UP = (
+    "/settings/security/add",
+    "/accounts/reauthenticate/",
+    "/accounts/logout/",
+    "/reset/",
+    "/service-worker.js",
+)
 
 
 def person_locale(get_response: View) -> View:

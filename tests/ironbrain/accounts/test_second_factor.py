@@ -127,7 +127,7 @@ def test_the_requirement_holds_on_every_route_and_not_for_tokens(owner, outsider
     require(outsider.organization)
     paths = set(fixed_paths(get_resolver().url_patterns))
     assert {"/outbox", "/admin/", "/api/capabilities"} < paths and any("authorize" in path for path in paths)
-    for path in paths - {"/accounts/logout/", "/accounts/reauthenticate/"}:
+    for path in paths - {"/accounts/logout/", "/accounts/reauthenticate/", "/service-worker.js"}:
         for response in () if path.startswith(SET_UP) else (browser.get(path), browser.post(path)):
             if path.startswith(("/api/", "/mcp")):
                 assert response.status_code in (401, 403, 405), path

@@ -1,0 +1,69 @@
+"""What a notification says: by default a count and a link, and nothing that an agent or a mail wrote."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from ironbrain.accounts.models import Membership
+from outbox import invisible
+from outbox.kinds import KINDS
+from outbox.models import Action, Status
+from outbox.notices.models import Topic
+
+# Five such lines fit the 4,096 bytes that a push service must take (RFC 8030, 7.2), in any script.
+MOST_LINES = 5
+LONGEST_LINE = 120
+
+
+@dataclass(frozen=True)
+class Message:
+    title: str
+    url: str
+    tag: str
+    """On a device, a message replaces the last one with the same tag."""
+    lines: list[str] = field(default_factory=list)
+
+
+def message(member: Membership, topic: str, subjects: list[Any], *, details: bool) -> Message:
+    lines = [_one_line(_describe(subject)) for subject in subjects[:MOST_LINES]] if details else []
+    url = settings.PUBLIC_URL + _path(member, topic, subjects)
+    return Message(_title(topic, subjects), url, f"{topic}-{member.id}", lines)
+
+
+def test_message() -> Message:
+    return Message(_("Notifications from Ironbrain reach you here"), settings.PUBLIC_URL + reverse("outbox"), "test")
+
+
+def _title(topic: str, subjects: list[Any]) -> str:
+    count = len(subjects)
+    if topic == Topic.LOGIN:
+        text = ngettext("The login of %d account stopped working", "The logins of %d accounts stopped working", count)
+    elif topic == Topic.INHERITED:
+        text = ngettext("%d shared account has passed to you", "%d shared accounts have passed to you", count)
+    elif any(action.status == Status.UNKNOWN for action in subjects):
+        text = ngettext("%d action needs your attention", "%d actions need your attention", count)
+    else:
+        text = ngettext("%d action waits for your approval", "%d actions wait for your approval", count)
+    return text % count
+
+
+def _path(member: Membership, topic: str, subjects: list[Any]) -> str:
+    if topic == Topic.ACTION and len(subjects) == 1:
+        return reverse("outbox-action", args=[subjects[0].id])
+    page = "outbox" if topic == Topic.ACTION else "connections"
+    if member.person.memberships.count() == 1:
+        return reverse(page)
+    return reverse("notice-open", args=[member.organization_id, page])
+
+
+def _describe(subject: Any) -> str:
+    return f"{KINDS[subject.kind].label}: {subject.title}" if isinstance(subject, Action) else str(subject.name)
+
+
+def _one_line(text: str) -> str:
+    printable = "".join(filter(str.isprintable, " ".join(invisible.strip(text).split())))
+    return printable if len(printable) <= LONGEST_LINE else printable[: LONGEST_LINE - 1] + "…"
