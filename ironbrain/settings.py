@@ -165,6 +165,7 @@ INSTALLED_APPS = [
     "django_htmx",
 ]
 MIDDLEWARE = [
+    "ironbrain.server.logs.request_id",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
     "ironbrain.api.shortcut.skip_page_middleware",

@@ -10,6 +10,7 @@ class AccountsConfig(AppConfig):
         from allauth.mfa import signals
 
         from ironbrain.accounts import second_factor
+        from ironbrain.server.signals import keys_rotated
 
         def used(request: Any, user: Any, **_: Any) -> None:
             second_factor.note_shown(request, user)
@@ -24,3 +25,4 @@ class AccountsConfig(AppConfig):
         signals.authenticator_used.connect(used, weak=False)
         signals.authenticator_added.connect(added, weak=False)
         signals.authenticator_removed.connect(removed, weak=False)
+        keys_rotated.connect(second_factor.reseal_all)

@@ -1,8 +1,11 @@
 """Who needs a second factor, and whether a session has shown one. django-allauth does the checking."""
 
+from collections.abc import Callable
 from enum import Enum, auto
+from typing import Any
 
 from allauth.mfa.models import Authenticator
+from allauth.mfa.totp.internal.auth import generate_totp_secret
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet, UUIDField
 from django.http import HttpRequest
@@ -10,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Organization, Permission, Person
+from ironbrain.accounts.sealing import seal
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
 from ironbrain.prepared import Prepared
@@ -78,3 +82,11 @@ def log(person: Person, event: str, **data: str) -> None:
 def remove_all(person: Person) -> None:
     if Authenticator.objects.filter(user=person).delete()[0]:
         log(person, "second_factor_reset")
+
+
+def reseal_all(reseal: Callable[[str], str], **_signal: Any) -> None:
+    """A lost secret becomes one that nobody knows: without its factor, the password alone would open the account."""
+    for row in Authenticator.objects.all():
+        for name in row.data.keys() & {"secret", "seed"}:
+            row.data[name] = reseal(row.data[name]) or seal(generate_totp_secret())
+            row.save(update_fields=["data"])

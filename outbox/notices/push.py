@@ -1,4 +1,4 @@
-"""Web Push (RFC 8030). pywebpush only encrypts: a browser names the address, so the request takes our guarded client."""
+"""Web Push (RFC 8030). pywebpush only encrypts: a browser names the address, so the request has to pass the guard."""
 
 import json
 from base64 import urlsafe_b64encode

@@ -4,7 +4,7 @@ import logging
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import DateTimeField, F, QuerySet
+from django.db.models import DateTimeField, F, Q, QuerySet
 from django.utils import timezone, translation
 
 from ironbrain.accounts.models import Membership, Person
@@ -33,7 +33,8 @@ def send_due() -> None:
 def _send_bundle(member: Membership, channel: str, topic: str) -> None:
     queued = Notice.objects.filter(membership=member, channel=channel, topic=topic)
     # First, so that something already decided does not hurry a younger notice.
-    queued.exclude(subject__in=concerns(member, topic).values("id")).delete()
+    over = ~Q(subject__in=concerns(member, topic).values("id"))
+    queued.filter(over | Q(attempts__gte=MOST_ATTEMPTS, due_at__lte=timezone.now())).delete()
     bundle = Notice.objects.filter(id__in=list(queued.values_list("id", flat=True)))
     subjects = concerns(member, topic).filter(id__in=bundle.values("subject")).order_by("created_at")
     if not _claim(bundle):
@@ -42,8 +43,8 @@ def _send_bundle(member: Membership, channel: str, topic: str) -> None:
         _tell(member, channel, topic, list(subjects))
     except Refusal as refusal:
         logger.warning("A notification by %s was not delivered: %s", channel, refusal)
-        bundle = bundle.filter(attempts__gte=MOST_ATTEMPTS)
-    bundle.delete()
+    else:
+        bundle.delete()
 
 
 def _claim(bundle: QuerySet[Notice]) -> bool:

@@ -25,6 +25,7 @@ METADATA = {
     *(f"mailaccount.{name}" for name in ("address", "username", "imap_url", "smtp_url", "oauth")),
     *("client_id", "application.name", "application.redirect_uris", "authorization.resource"),
     *("grant.provider", "grant.address"),
+    *("connector.host", "connector.local_name", "connector.protocol_version", "tool.name"),
     *("inbox.name", "builtinagent.name", "builtinagent.model", "webhook.name", "delivery.type"),
 }
 PLAIN_VALUES = {

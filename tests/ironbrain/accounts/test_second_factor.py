@@ -3,13 +3,17 @@ import uuid
 
 import pytest
 from allauth.mfa.models import Authenticator
+from cryptography.fernet import Fernet
 from django.contrib.sessions.models import Session
 from django.core import signing
 from django.core.management import call_command
 from django.urls import URLResolver, get_resolver
 
 from ironbrain.accounts.models import Membership, Organization, Person
+from ironbrain.accounts.sealing import seal, unseal
 from ironbrain.events.models import Event
+from ironbrain.server.signals import keys_rotated
+from tests.ironbrain.accounts.oauth.flow import Flow, answer_of
 from tests.ironbrain.accounts.visitors import (
     NEW_PASSWORD,
     PASSWORDS,
@@ -147,6 +151,27 @@ def test_after_setting_it_up_the_person_is_back_where_they_were_and_must_keep_it
     refused = browser.post(f"/settings/security/{Authenticator.objects.get(type='totp').id}/remove", follow=True)
     assert "Add another before" in refused.text
     assert Authenticator.objects.count() == 2
+
+
+def test_a_client_gets_no_consent_until_it_is_set_up(teammate):
+    require(teammate.organization)
+    flow = Flow(signed_in(teammate))
+    assert (flow.ask().url, flow.allow().url) == (SET_UP, SET_UP)
+    assert not teammate.person.agents.exists()
+    add_app(flow.browser)
+    assert flow.browser.get("/settings/security/done").url == flow.url()
+    assert answer_of(flow.allow())["code"]
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_new_keys_keep_the_factor_and_end_the_session(owner, settings, lost):
+    browser, new_key = signed_in(owner), Fernet.generate_key().decode()
+    secret, codes = add_app(browser)
+    settings.SEALING_KEYS = [new_key, *settings.SEALING_KEYS]
+    keys_rotated.send(None, reseal=lambda sealed: "" if lost else seal(unseal(sealed)))
+    settings.SEALING_KEYS = [new_key]
+    assert browser.get("/outbox").status_code == 302 and not signed_in(owner)
+    assert [bool(sign_in_with_code(owner, code)) for code in (app_code(secret), codes[0])] == [not lost] * 2
 
 
 def test_nobody_removes_a_colleagues_factor(owner, teammate):

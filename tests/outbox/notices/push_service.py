@@ -1,4 +1,4 @@
-"""A push service and the browser behind it. It follows the RFCs, and uses none of the libraries that the sender does."""
+"""A push service and the browser behind it. It follows the RFCs, and does not use the sender's Web Push libraries."""
 
 import json
 import os
