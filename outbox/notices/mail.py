@@ -10,7 +10,6 @@ from email.utils import formatdate, make_msgid
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.validators import validate_email
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.models import Person
@@ -80,7 +79,7 @@ def _compose(person: Person, message: Message) -> EmailMessage:
     mail["Subject"], mail["Date"] = message.title, formatdate()
     mail["Message-ID"] = make_msgid(domain=settings.NOTICE_FROM.rpartition("@")[2])
     mail["Auto-Submitted"] = "auto-generated"  # RFC 3834: no out-of-office replies
-    footer = _("To change or stop these mails: %(url)s") % {"url": settings.PUBLIC_URL + reverse("notifications")}
+    footer = _("To change or stop these mails: %(url)s") % {"url": f"{settings.PUBLIC_URL}/settings/notifications"}
     details = "\n".join(f"- {line}" for line in message.lines)
     text = "\n\n".join(filter(None, [f"{message.title}:\n{message.url}", details, f"-- \n{footer}"]))
     mail.set_content(text, cte="quoted-printable")

@@ -8,7 +8,7 @@ navigation.settings.add(navigation.Entry(_("Notifications"), "notifications", or
 
 urlpatterns = [
     path("service-worker.js", pages.service_worker),
-    path("in/<uuid:organization_id>/<slug:page>", pages.open_in, name="notice-open"),
+    path("in/<uuid:organization_id>/<slug:page>", pages.open_in),
     path("settings/notifications", pages.notifications, name="notifications"),
     path("settings/notifications/devices", pages.subscribe, name="device-add"),
     path("settings/notifications/devices/<uuid:device_id>/remove", pages.unsubscribe, name="device-remove"),

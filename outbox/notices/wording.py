@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.conf import settings
-from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -30,12 +29,11 @@ class Message:
 
 def message(member: Membership, topic: str, subjects: list[Any], *, details: bool) -> Message:
     lines = [_one_line(_describe(subject)) for subject in subjects[:MOST_LINES]] if details else []
-    url = settings.PUBLIC_URL + _path(member, topic, subjects)
-    return Message(_title(topic, subjects), url, f"{topic}-{member.id}", lines)
+    return Message(_title(topic, subjects), _url(member, topic, subjects), f"{topic}-{member.id}", lines)
 
 
 def test_message() -> Message:
-    return Message(_("Notifications from Ironbrain reach you here"), settings.PUBLIC_URL + reverse("outbox"), "test")
+    return Message(_("Notifications from Ironbrain reach you here"), f"{settings.PUBLIC_URL}/outbox", "test")
 
 
 def _title(topic: str, subjects: list[Any]) -> str:
@@ -51,13 +49,13 @@ def _title(topic: str, subjects: list[Any]) -> str:
     return text % count
 
 
-def _path(member: Membership, topic: str, subjects: list[Any]) -> str:
+def _url(member: Membership, topic: str, subjects: list[Any]) -> str:
+    """Spelt out, because `reverse` would load every view into the worker."""
     if topic == Topic.ACTION and len(subjects) == 1:
-        return reverse("outbox-action", args=[subjects[0].id])
+        return str(subjects[0].review_url)
     page = "outbox" if topic == Topic.ACTION else "connections"
-    if member.person.memberships.count() == 1:
-        return reverse(page)
-    return reverse("notice-open", args=[member.organization_id, page])
+    switch = f"/in/{member.organization_id}" if member.person.memberships.count() > 1 else ""
+    return f"{settings.PUBLIC_URL}{switch}/{page}"
 
 
 def _describe(subject: Any) -> str:

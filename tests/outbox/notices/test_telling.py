@@ -91,6 +91,7 @@ def test_mail_comes_only_for_what_still_waits_after_a_while(owner, propose, rela
         "1 action waits for your approval",
     )
     assert late["reviewUrl"] in delivery.message.get_content().split()
+    assert owner.browser().get(delivery.message.get_content().split()[-1]).status_code == 200
     assert b"Kim" not in delivery.raw and smtp.deliveries == []
 
 
