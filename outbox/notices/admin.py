@@ -34,4 +34,6 @@ class CursorAdmin(MetadataAdmin):
 
 @admin.register(PushKey)
 class PushKeyAdmin(MetadataAdmin):
-    list_display = list_filter = search_fields = ["id"]
+    list_display = ["id"]
+    list_filter = ["id"]
+    search_fields = ["id"]

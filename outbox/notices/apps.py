@@ -11,6 +11,7 @@ class NoticesConfig(AppConfig):
 
         from ironbrain.server.signals import keys_rotated
         from outbox.notices import devices, mail
+        from outbox.notices.models import Device
 
         def signed_out(request: Any, **_: Any) -> None:
             devices.of_browser(request).delete()
@@ -20,7 +21,7 @@ class NoticesConfig(AppConfig):
             user.devices.exclude(id__in=devices.of_browser(request).values("id")).delete()
 
         def keys_replaced(**_: Any) -> None:
-            self.get_model("Device").objects.filter(sealed_subscription="").delete()
+            Device.objects.filter(sealed_subscription="").delete()
 
         mail.check_settings()
         keys_rotated.connect(keys_replaced, weak=False)

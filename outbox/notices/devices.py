@@ -37,7 +37,7 @@ def subscribe(person: Person, text: str, user_agent: str) -> Device:
         message = _("The browser's subscription is not valid: it needs an https address and its two keys.")
         raise Refusal("invalid_arguments", message) from None
     endpoint_hash = hash_token(subscription["endpoint"])
-    if person.devices.exclude(endpoint_hash=endpoint_hash).count() >= MOST_DEVICES:
+    if Device.objects.filter(person=person).exclude(endpoint_hash=endpoint_hash).count() >= MOST_DEVICES:
         raise Refusal(
             "too_large", _("You can have at most %(most)d devices. Remove one first.") % {"most": MOST_DEVICES}
         )

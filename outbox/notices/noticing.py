@@ -14,7 +14,7 @@ from ironbrain.accounts.models import Membership
 from ironbrain.events.models import Counter, Event
 from ironbrain.prepared import Prepared
 from outbox.notices.concerns import concerns
-from outbox.notices.models import Channel, Cursor, Notice, Preferences, Topic
+from outbox.notices.models import Channel, Cursor, Device, Notice, Preferences, Topic
 
 EVENTS = {
     Topic.ACTION: ["action.proposed", "action.endorsed", "action.asked_again", "action.unknown"],
@@ -59,7 +59,9 @@ def _notices(organization_id: UUID, events: QuerySet[Event]) -> Iterator[Notice]
 
 def _due_times(member: Membership) -> dict[Channel, datetime]:
     now, times = timezone.now(), {}
-    if last := member.person.devices.aggregate(at=Max(Coalesce("pushed_at", now - PUSH_GAP)))["at"]:
+    if last := Device.objects.filter(person=member.person).aggregate(at=Max(Coalesce("pushed_at", now - PUSH_GAP)))[
+        "at"
+    ]:
         times[Channel.PUSH] = max(now + PUSH_DELAY, last + PUSH_GAP)
     if settings.NOTICE_SMTP_URL and (minutes := Preferences.of(member.person).mail_after_minutes):
         times[Channel.MAIL] = now + timedelta(minutes=minutes)

@@ -16,7 +16,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.decorators import member_page, refusal_shown, work_in
 from ironbrain.catalog.errors import Refusal
 from outbox.notices import devices, push, telling, wording
-from outbox.notices.models import Channel, Preferences
+from outbox.notices.models import Channel, Device, Preferences
 
 SERVICE_WORKER = Path(__file__).parent / "static/notices/service-worker.js"
 SECONDS_BETWEEN_TESTS = 10
@@ -48,7 +48,7 @@ def notifications(request: HttpRequest, caller: Caller) -> HttpResponse:
         return redirect("notifications")
     context = {
         "form": form,
-        "devices": caller.person.devices.order_by("created_at"),
+        "devices": Device.objects.filter(person=caller.person).order_by("created_at"),
         "this_device": devices.of_browser(request).first(),
         "public_key": push.public_key(),
         "can_mail": bool(settings.NOTICE_SMTP_URL),
@@ -64,8 +64,14 @@ def subscribe(request: HttpRequest, caller: Caller) -> HttpResponse:
         text, user_agent = request.POST.get("subscription", ""), request.headers.get("User-Agent", "")
         device = devices.subscribe(caller.person, text, user_agent)
         devices.of_browser(request).exclude(id=device.id).delete()
-        guarded = {"httponly": True, "samesite": "Lax", "secure": settings.SESSION_COOKIE_SECURE}
-        response.set_signed_cookie(devices.COOKIE, str(device.id), max_age=timedelta(days=400), **guarded)
+        response.set_signed_cookie(
+            devices.COOKIE,
+            str(device.id),
+            max_age=timedelta(days=400),
+            httponly=True,
+            samesite="Lax",
+            secure=settings.SESSION_COOKIE_SECURE,
+        )
         messages.success(request, _("Push is on for this device."))
     return response
 
@@ -73,7 +79,7 @@ def subscribe(request: HttpRequest, caller: Caller) -> HttpResponse:
 @require_POST
 @member_page
 def unsubscribe(request: HttpRequest, caller: Caller, device_id: UUID) -> HttpResponse:
-    caller.person.devices.filter(id=device_id).delete()
+    Device.objects.filter(person=caller.person, id=device_id).delete()
     messages.success(request, _("That device gets no more notifications."))
     return redirect("notifications")
 

@@ -28,7 +28,7 @@ def public_key() -> str:
 
 
 def _signer() -> Any:
-    from py_vapid import Vapid
+    from py_vapid import Vapid  # type: ignore[import-untyped]
 
     def new_key() -> str:
         made = Vapid()
@@ -48,7 +48,7 @@ def send(person: Person, message: Message) -> None:
     """To each of their devices. Refuses only if it reached none, since a retry would repeat it on the others."""
     content = {"title": message.title, "body": "\n".join(message.lines), "url": message.url, "tag": message.tag}
     payload = json.dumps(content, ensure_ascii=False).encode()
-    problems = [_push(device, payload) for device in person.devices.all()]
+    problems = [_push(device, payload) for device in Device.objects.filter(person=person)]
     if problems and all(problems):
         raise Refusal("connection_failed", problems[0])
 
@@ -71,7 +71,7 @@ def _push(device: Device, payload: bytes) -> str:
 
 
 def _post(subscription: dict[str, Any], payload: bytes) -> int:
-    from pywebpush import WebPusher
+    from pywebpush import WebPusher  # type: ignore[import-untyped]
 
     from ironbrain.network.failures import named_failures
     from ironbrain.network.http import http_client

@@ -38,7 +38,7 @@ def security(request: HttpRequest, caller: Caller) -> HttpResponse:
 def required(request: HttpRequest) -> HttpResponse:
     if second_factor.factors().filter(user=request.user).exists():
         return redirect("second-factor-done")
-    organization = second_factor.requiring().filter(memberships__person=str(request.user.pk)).first()
+    organization = second_factor.requiring().filter(memberships__person=request.user.pk).first()
     return render(request, "accounts/second_factor_required.html", {"organization": organization})
 
 

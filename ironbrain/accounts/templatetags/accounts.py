@@ -26,6 +26,6 @@ def account_access(account: ConnectedAccount) -> dict[str, Any]:
 @register.simple_tag
 def memberships_of(request: HttpRequest) -> list[Membership]:
     """The signed-in person's, the current one first."""
-    memberships = Membership.objects.filter(person=str(request.user.pk)).select_related("organization")
+    memberships = Membership.objects.filter(person=request.user.pk).select_related("organization")
     chosen = request.session.get(ORGANIZATION_SESSION_KEY)
     return sorted(memberships, key=lambda each: (str(each.organization_id) != chosen, each.created_at))
