@@ -45,7 +45,8 @@ class Installation:
             source = self.template and self.template.environment["DATABASE_URL"]
             self.environment["DATABASE_URL"] = self.stack.enter_context(production.new_database(url, source))
         if self.environment.get("REDIS_URL"):
-            self.environment["REDIS_URL"] = self.stack.enter_context(production.redis())
+            self.redis = self.stack.enter_context(production.Redis())
+            self.environment["REDIS_URL"] = self.redis.url
         self.stack.callback(self.kill)
         return self
 

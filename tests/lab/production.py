@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,46 +20,66 @@ def postgres_program(name):
     return shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
 
 
-@contextmanager
-def postgres():
-    folder, port = new_folder("postgres"), free_port()
-    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    if user:
-        shutil.chown(folder, user)
+class Postgres:
+    def __enter__(self):
+        self.folder, self.port = new_folder("postgres"), free_port()
+        self.url = f"postgres://ironbrain@{HOST}:{self.port}/postgres"
+        self.user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.call("initdb", "--username=ironbrain", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
+        self.start()
+        return self
 
-    def call(program, *arguments):
-        command = [postgres_program(program), "--pgdata", folder / "data", *arguments]
-        subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    def __exit__(self, *_):
+        self.crash()
 
-    call("initdb", "--username=ironbrain", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
-    call("pg_ctl", "start", "--log", folder / "log", "--options", f"-h {HOST} -p {port} -k {folder}")
-    try:
-        yield f"postgres://ironbrain@{HOST}:{port}/postgres"
-    finally:
-        call("pg_ctl", "stop", "--mode=immediate")
+    def call(self, program, *arguments):
+        command = [postgres_program(program), "--pgdata", self.folder / "data", *arguments]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-h {HOST} -p {self.port} -k {self.folder} -N 200"
+        self.call("pg_ctl", "start", "--log", self.folder / "log", "--options", options)
+
+    def crash(self):
+        self.call("pg_ctl", "stop", "--mode=immediate")
 
 
-@contextmanager
-def redis():
-    folder, port = new_folder("redis"), free_port()
-    command = ["redis-server", "--bind", HOST, "--port", str(port), "--dir", folder, "--save", ""]
-    with running(command, port, folder / "log"):
-        yield f"redis://{HOST}:{port}/0"
+class Redis(ExitStack):
+    """It keeps nothing over a restart."""
+
+    def __enter__(self):
+        self.folder, self.port = new_folder("redis"), free_port()
+        self.url = f"redis://{HOST}:{self.port}/0"
+        self.start()
+        return self
+
+    def start(self):
+        command = ["redis-server", "--bind", HOST, "--port", str(self.port), "--dir", self.folder, "--save", ""]
+        self.enter_context(running(command, self.port, self.folder / "log"))
+
+    def crash(self):
+        self.close()
 
 
 @contextmanager
 def new_database(url, copy_of=None):
     template = urlsplit(copy_of).path[1:] if copy_of else "template1"
     name = f"test_ironbrain_{secrets.token_hex(4)}"
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        try:
-            yield with_path(url, name)
-        finally:
-            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def execute(statement):
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(statement)
+
+    execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    try:
+        yield with_path(url, name)
+    finally:
+        execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with postgres() as server_url, new_database(server_url) as database_url, redis() as redis_url:
-        sys.exit(subprocess.call(sys.argv[1:], env=OUTSIDE | {"DATABASE_URL": database_url, "REDIS_URL": redis_url}))
+    with Postgres() as server, new_database(server.url) as database_url, Redis() as redis:
+        sys.exit(subprocess.call(sys.argv[1:], env=OUTSIDE | {"DATABASE_URL": database_url, "REDIS_URL": redis.url}))
