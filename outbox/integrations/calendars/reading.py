@@ -15,9 +15,9 @@ from ironbrain.catalog.cursors import cut_page, read_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import operation
 from ironbrain.catalog.schemas import MAX_PAGE_SIZE, MAX_RESULT_CHARS, Paged, ReadArguments, Result
+from ironbrain.folding import fold
 from outbox import invisible, reads
 from outbox.access import pending_action_ids
-from outbox.integrations.mail.index.content.words import fold
 
 from . import access, results
 from .access import Reference, calendars_of
