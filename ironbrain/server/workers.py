@@ -10,9 +10,13 @@ import django
 from celery.apps.worker import Worker
 from celery.beat import EmbeddedService
 from celery.exceptions import SecurityWarning
+from celery.signals import task_prerun
 from celery.worker import state
+from django.db import close_old_connections
 
 from ironbrain.celery import app
+
+TASKS_PER_CONNECTION = 1000
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,15 @@ class SupervisedWorker(Worker):  # type: ignore[misc]
         signal.signal(signal.SIGTERM, lambda *_: setattr(state, "should_stop", 0))
 
 
+def _keep_database_connections() -> None:
+    """Celery would connect anew for each task, which on PostgreSQL takes longer than most actions."""
+    app.conf["CELERY_DB_REUSE_MAX"] = TASKS_PER_CONNECTION
+    task_prerun.connect(close_old_connections)  # As before a request: one that has broken is replaced.
+
+
 def work(queue: Queue) -> None:
     django.setup()
+    _keep_database_connections()
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # The checks would load every view.
     warnings.simplefilter("ignore", SecurityWarning)  # Under root, it recommends an option that `serve` lacks.
     worker = SupervisedWorker(
