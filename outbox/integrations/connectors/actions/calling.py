@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from django.db.models import CharField, UUIDField
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -15,6 +16,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from ironbrain.accounts.access import Caller, specific
 from ironbrain.catalog.errors import Refusal
+from ironbrain.prepared import Prepared
 from outbox import invisible
 from outbox.attempts import Attempt, Outcome, unknown
 from outbox.kinds import ActionArguments, ActionKind, Proposal
@@ -35,6 +37,12 @@ if TYPE_CHECKING:
 
 # In a run of calls that a rule allows, one comparison with the pins serves for this long.
 LISTING_SERVES = timedelta(seconds=10)
+
+_offered_tool = Prepared(
+    lambda connector, name: offered_tools().filter(connector=connector, name=name).defer("latest_json"),
+    connector=UUIDField(),
+    name=CharField(),
+)
 
 
 class CallArguments(ActionArguments, NamesConnector):
@@ -171,7 +179,7 @@ def _compare_with_pins(connector: Connector, session: Session) -> None:
 
 
 def _callable_tool(connector: Connector, name: str) -> Tool:
-    tool = offered_tools().filter(connector=connector, name=name).first()
+    tool = _offered_tool.first(connector=connector.id, name=name)
     if tool is None:
         raise Refusal(
             "not_found", gettext("The connector offers no such tool."), "list_connector_tools shows its tools."
