@@ -26,7 +26,8 @@ SYSTEMS = {"iPhone": "iPhone", "iPad": "iPad", "Android": "Android", "Mac": "Mac
 
 
 def of_browser(request: HttpRequest) -> QuerySet[Device]:
-    return Device.objects.filter(person=request.user.pk, id=request.get_signed_cookie(COOKIE, None))
+    named = request.get_signed_cookie(COOKIE, None)
+    return Device.objects.filter(person=request.user.pk, id=named) if named else Device.objects.none()
 
 
 def subscribe(person: Person, text: str, user_agent: str) -> Device:

@@ -9,7 +9,7 @@ from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import cache_control
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from ironbrain.accounts.access import Caller
@@ -107,7 +107,7 @@ def open_in(request: HttpRequest, caller: Caller, organization_id: UUID, page: s
 
 
 @require_safe
-@cache_control(no_cache=True)
+@never_cache
 def service_worker(request: HttpRequest) -> HttpResponse:
     """Served from the root, because a worker reaches only the pages below its own address."""
     return HttpResponse(SERVICE_WORKER.read_bytes(), content_type="text/javascript")

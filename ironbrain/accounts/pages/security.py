@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from ironbrain.accounts import second_factor
@@ -34,6 +35,7 @@ def security(request: HttpRequest, caller: Caller) -> HttpResponse:
     return render(request, "accounts/security.html", context)
 
 
+@never_cache
 @login_required
 def required(request: HttpRequest) -> HttpResponse:
     if second_factor.factors().filter(user=request.user).exists():
@@ -42,6 +44,7 @@ def required(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/second_factor_required.html", {"organization": organization})
 
 
+@never_cache
 @login_required
 def done(request: HttpRequest) -> HttpResponse:
     """Back to the page that was asked for, which may be a client's consent page."""

@@ -24,7 +24,7 @@ METADATA = {
     *("connectedaccount.name", "calendar.name", "calendaraccount.url", "identity.address", "folder.role"),
     *(f"mailaccount.{name}" for name in ("address", "username", "imap_url", "smtp_url", "oauth")),
     *("client_id", "application.name", "application.redirect_uris", "authorization.resource"),
-    *("grant.provider", "grant.address"),
+    *("grant.provider", "grant.address", "mention.source", "mention.item"),
     *("connector.host", "connector.local_name", "connector.protocol_version", "tool.name"),
     *("inbox.name", "builtinagent.name", "builtinagent.model", "webhook.name", "delivery.type"),
 }
