@@ -1,11 +1,13 @@
 """The Outbox's lists. Their cost does not grow with the history behind them."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
@@ -18,7 +20,7 @@ from outbox.pages.standing import Standing, standing, version
 
 PAGE_SIZE = 25
 RECENT = 10
-OPEN_SECTIONS = ("unknown", "waiting", "under_way")
+OPEN_SECTIONS = ("unknown", "waiting", "failed", "under_way")
 NOT_LISTED = ("rationale", "edits", "progress", "subject_ids", "result", "output", "search_text")
 
 
@@ -70,8 +72,7 @@ def count_needing(caller: Caller) -> int:
 def open_section(caller: Caller, name: str, queue: Queue, after: Action | None = None) -> Section:
     if name == "waiting":
         return _waiting(queue, after)
-    statuses = [Status.UNKNOWN] if name == "unknown" else [Status.APPROVED, Status.RUNNING]
-    found = _listed(visible_actions(caller).filter(older_than(after), status__in=statuses))
+    found = _listed(visible_actions(caller).filter(_conditions()[name], older_than(after)))
     # Sorted here, or the database would walk the whole history for the sake of its order.
     return _section(
         caller, name, sorted(found, key=lambda action: (action.created_at, action.id), reverse=True), PAGE_SIZE
@@ -79,12 +80,21 @@ def open_section(caller: Caller, name: str, queue: Queue, after: Action | None =
 
 
 def recently_ended(caller: Caller) -> Section:
-    still_open = is_waiting() | Q(status__in=[Status.UNKNOWN, Status.APPROVED, Status.RUNNING])
-    return matching(caller, ~still_open, RECENT)
+    return matching(caller, ~Q(*_conditions().values(), _connector=Q.OR), RECENT)
 
 
 def matching(caller: Caller, condition: Q, size: int = PAGE_SIZE) -> Section:
     return _section(caller, "history", list(_listed(newest_visible(caller, condition, size + 1))), size)
+
+
+def _conditions() -> dict[str, Q]:
+    """Whoever confirms has moved on by the time it fails, so failures stand apart for a day."""
+    return {
+        "unknown": Q(status=Status.UNKNOWN),
+        "waiting": is_waiting(),
+        "failed": Q(status=Status.FAILED, changed_at__gt=timezone.now() - timedelta(days=1)),
+        "under_way": Q(status__in=[Status.APPROVED, Status.RUNNING]),
+    }
 
 
 def _waiting(queue: Queue, after: Action | None) -> Section:

@@ -17,6 +17,7 @@ from tests.outbox.pages.reading import shown_on
 pytestmark = pytest.mark.promise(8)
 
 OPEN_TO_ALL = {None, "account_login", "account_logout", "account_inactive", "join", "reset-password"}
+OPEN_TO_ALL |= {"mfa_authenticate", "mfa_login_webauthn", "mfa_deactivate_totp"}  # signing in, and a bare redirect
 
 
 def any_value(converter, word):
@@ -100,7 +101,7 @@ def test_no_page_can_be_framed_or_is_cached(owner, routes):
     for response in map(browser.get, routes):
         assert "frame-ancestors 'none'" in response["Content-Security-Policy"]
         assert response["X-Frame-Options"] == "DENY"
-        assert response.status_code != 200 or "no-store" in response["Cache-Control"], response.request
+        assert response.status_code != 200 or "no-store" in response.get("Cache-Control", ""), response.request
 
 
 def test_an_action_is_closed_to_all_but_owner_and_approvers(desk, teammate, outsider, action, form, routes):

@@ -42,6 +42,13 @@ def test_each_action_stands_in_its_section(desk, owner, propose):
     assert owner.browser().get("/outbox/counter").text == "2"
 
 
+def test_a_failure_stands_apart_for_a_day(desk, owner, propose):
+    desk.approve(propose(to=["nobody@example.org"]))
+    assert (texts(outbox_of(owner), "#failed strong"), texts(outbox_of(owner), "#history strong")) == (["Lunch"], [])
+    pass_time(hours=25)
+    assert (texts(outbox_of(owner), "#failed strong"), texts(outbox_of(owner), "#history strong")) == ([], ["Lunch"])
+
+
 def test_an_action_past_its_time_is_history_before_the_sweep_comes(owner, propose):
     propose()
     pass_time(days=8)
