@@ -1,0 +1,138 @@
+"""Every page that links lead to, held against axe-core and the content security policy."""
+
+import re
+from urllib.parse import urljoin, urlsplit
+
+import pytest
+from django.test import Client
+from django.urls import resolve
+
+from ironbrain.accounts.models import Membership
+from ironbrain.catalog.registry import OPERATIONS
+from outbox import decisions
+from outbox.kinds import KINDS
+from outbox.models import Action
+from tests.catalog.test_access import EVERY_SCOPE, arguments_for, examples_of
+from tests.lab.browser import PHONE
+from tests.lab.environment import CHECKOUT
+from tests.outbox.pages.reading import parsed
+
+AXE = CHECKOUT / "tests/mcpserver/node/node_modules/axe-core/axe.min.js"
+FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
+    .filter(({impact}) => impact === "serious" || impact === "critical")
+    .map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 200)}`)"""
+LOOKS = {"light": {"width": 1280, "height": 720}, "dark": PHONE["viewport"]}
+
+
+def sort_of(path):
+    """Pages of one sort look alike, so one stands for all."""
+    match = resolve(urlsplit(path).path)
+    action = Action.objects.filter(id=match.kwargs.get("action_id")).first()
+    if action is None:
+        return match.view_name, *(value for value in match.kwargs.values() if str(value).isalpha())
+    kind = KINDS[action.kind]
+    state = (action.status, bool(action.replaces_id)) if match.view_name == "outbox-action" else ()
+    return match.view_name, kind.preview_template, *state
+
+
+def crawl(browser, *starts):
+    found, pages, todo = set(), [], list(starts)
+    while todo:
+        path = todo.pop(0)
+        if not path.startswith("/") or path.startswith(("//", "/admin/", "/static/", "/api/")):
+            continue
+        if (sort := sort_of(path)) in found and path not in starts:
+            continue
+        found.add(sort)
+        response = browser.get(path)
+        if response.status_code == 200 and response["Content-Type"].startswith("text/html"):
+            pages.append(path)
+            todo += [urljoin(path, link.attributes["href"] or "") for link in parsed(response).css("a[href]")]
+    return pages
+
+
+def faults_on(page):
+    page.evaluate(AXE.read_text())
+    faults = []
+    for scheme, size in LOOKS.items():
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size(size)
+        faults += page.evaluate(FAULTS)
+        if page.evaluate("document.documentElement.scrollWidth") > size["width"]:
+            faults.append(f"wider than {size['width']} pixels")
+    return faults
+
+
+def audit(page, origin, paths):
+    faults = {}
+    for path in paths:
+        page.goto(origin + path)
+        faults[path] = faults_on(page)
+    return {path: found for path, found in faults.items() if found}
+
+
+@pytest.fixture
+def starts(request, desk, owner, teammate, ordinary, tidy):
+    """Fills the Outbox with actions in many states and one of each kind, and gives pages that links may not reach."""
+    accounts = {"accountId": str(desk.account.id)}
+    teammate.given(desk.account, "approver")
+    first = ordinary("Lunch")
+    decisions.request_changes(teammate.caller, teammate.action(first), "Friendlier, please.", 1)
+    replacing = ordinary("Lunch?", replacesActionId=first["id"], rationale="As asked.", confidence=0.9)
+    warned = ordinary("Invoice", to=["pay@examp1e.org"], body="See the attached file.\u202e")
+    desk.approve(ordinary("Refused", to=["nobody@example.org"]))
+    desk.smtp.drop_reply("MESSAGE")
+    desk.approve(ordinary("Lost"))
+    Membership.objects.update(take_back_seconds=300)
+    owner.confirm(ordinary("Leaving", **accounts))
+    tidy(2)
+
+    agent, furnished = owner.agent(*EVERY_SCOPE), {}
+    for operation in (OPERATIONS[kind.tool_name] for kind in KINDS.values() if kind.route):
+        if (examples := examples_of(operation)) not in furnished:
+            furnished[examples] = examples.furnish(request, owner, "quokka")[1]
+        values = furnished[examples]
+        agent.attempt(operation.name, **arguments_for(operation, values(agent) if callable(values) else values))
+    together = f"/outbox/together?id={replacing['id']}&id={warned['id']}"
+    actions = {sort_of(path): path for path in (f"/outbox/{action.id}" for action in Action.objects.all())}
+    return (
+        "/outbox",
+        f"/outbox/together?burst={tidy(1)[0]['id']}",
+        together,
+        f"/outbox/{warned['id']}",
+        *actions.values(),
+    )
+
+
+def test_full_pages_have_no_serious_fault(visit, live_server, owner, starts):
+    paths = crawl(owner.browser(), *dict.fromkeys(starts))
+    assert len(paths) > 30
+    assert audit(visit("/outbox"), live_server.url, paths) == {}
+
+
+def test_empty_and_public_pages_have_no_serious_fault(visit, live_server, owner):
+    page, menu = visit("/outbox"), parsed(owner.browser().get("/outbox")).css("nav a")
+    assert audit(page, live_server.url, [*{link.attributes["href"] for link in menu}, "/nowhere"]) == {}
+    page.goto(f"{live_server.url}/outbox")
+    page.keyboard.press("?")
+    assert faults_on(page) == []
+    page.context.clear_cookies()
+    assert audit(page, live_server.url, crawl(Client(), "/accounts/login/")) == {}
+
+
+def test_the_audit_finds_a_fault(page):
+    page.set_content("<button></button>")
+    assert "button-name: <button></button>" in faults_on(page)
+
+
+def test_the_browser_runs_no_inline_script(live_server, page):
+    policy = page.goto(f"{live_server.url}/accounts/login/").headers["content-security-policy"]
+    assert "unsafe" not in policy
+    with page.expect_console_message(lambda message: "Content Security Policy" in message.text):
+        page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = true'}))")
+    assert page.evaluate("window.ran") is None
+
+
+def test_no_template_has_inline_script_or_style():
+    inline = re.compile(r'<style|<script(?![^>]*(src=|type="application/json"))|\s(style|on[a-z]+|hx-on[\w:-]*)=["\']')
+    assert [str(file) for file in (CHECKOUT / "templates").rglob("*.html") if inline.search(file.read_text())] == []
