@@ -1,6 +1,7 @@
 """The template tags that all pages share: `{% load ui %}`."""
 
 from datetime import datetime, timedelta
+from functools import cache
 
 from django import template
 from django.http import HttpRequest
@@ -16,6 +17,7 @@ register = template.Library()
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     sprite = static("ironbrain/icons.svg")
     return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', sprite, name)

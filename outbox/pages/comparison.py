@@ -95,4 +95,5 @@ def _pieces(old: str, new: str, unit: re.Pattern[str]) -> Iterator[Piece]:
         elif unit is LINE:
             yield from _pieces(removed, added, WORD)
         else:
-            yield from (("del", removed), ("ins", added))
+            space = added[-1:] if added[-1:].isspace() and removed.endswith(added[-1:]) else ""
+            yield from (("del", removed.removesuffix(space)), ("ins", added.removesuffix(space)), ("span", space))

@@ -5,14 +5,14 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from outbox import warnings
-from outbox.access import newest_visible, older_than, visible_actions
+from outbox.access import newest_visible, visible_actions
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import Action, Decision, Status
 from outbox.pages.queue import Queue, Stop, is_waiting
@@ -21,6 +21,12 @@ from outbox.pages.standing import Standing, standing, version
 PAGE_SIZE = 25
 RECENT = 10
 OPEN_SECTIONS = ("unknown", "waiting", "failed", "under_way")
+SECTION_OF: dict[str, str] = {
+    Status.UNKNOWN: "unknown",
+    Status.FAILED: "failed",
+    Status.APPROVED: "under_way",
+    Status.RUNNING: "under_way",
+}
 NOT_LISTED = ("rationale", "edits", "progress", "subject_ids", "result", "output", "search_text")
 
 
@@ -69,53 +75,59 @@ def count_needing(caller: Caller) -> int:
     return open_ones.filter(is_waiting() | Q(status=Status.UNKNOWN)).count()
 
 
-def open_section(caller: Caller, name: str, queue: Queue, after: Action | None = None) -> Section:
-    if name == "waiting":
-        return _waiting(queue, after)
-    found = _listed(visible_actions(caller).filter(_conditions()[name], older_than(after)))
-    # Sorted here, or the database would walk the whole history for the sake of its order.
-    return _section(
-        caller, name, sorted(found, key=lambda action: (action.created_at, action.id), reverse=True), PAGE_SIZE
-    )
+def overview(caller: Caller, queue: Queue) -> list[Section]:
+    ended = newest_visible(caller, ~Q(*_conditions().values(), _connector=Q.OR), RECENT + 1)
+    ids = _open_ids(caller, queue) | {"history": list(ended.values_list("id", flat=True))}
+    return _sections(caller, ids, queue, history_size=RECENT)
 
 
-def recently_ended(caller: Caller) -> Section:
-    return matching(caller, ~Q(*_conditions().values(), _connector=Q.OR), RECENT)
+def continued(caller: Caller, name: str, after: Action) -> Section:
+    queue = Queue(caller)
+    return _sections(caller, {name: _open_ids(caller, queue, after)[name]}, queue)[0]
 
 
-def matching(caller: Caller, condition: Q, size: int = PAGE_SIZE) -> Section:
-    return _section(caller, "history", list(_listed(newest_visible(caller, condition, size + 1))), size)
+def matching(caller: Caller, condition: Q) -> Section:
+    ids = newest_visible(caller, condition, PAGE_SIZE + 1).values_list("id", flat=True)
+    return _sections(caller, {"history": list(ids)})[0]
 
 
 def _conditions() -> dict[str, Q]:
     """Whoever confirms has moved on by the time it fails, so failures stand apart for a day."""
     return {
-        "unknown": Q(status=Status.UNKNOWN),
         "waiting": is_waiting(),
         "failed": Q(status=Status.FAILED, changed_at__gt=timezone.now() - timedelta(days=1)),
-        "under_way": Q(status__in=[Status.APPROVED, Status.RUNNING]),
+        "unfinished": Q(status__in=[Status.UNKNOWN, Status.APPROVED, Status.RUNNING]),
     }
 
 
-def _waiting(queue: Queue, after: Action | None) -> Section:
-    stops = queue.older_than(after) if after else queue.stops
-    found = _listed(Action.objects.all()).in_bulk([stop.id for stop in stops[:PAGE_SIZE]])
-    rows = [_row(found[stop.id], stop=stop) for stop in stops if stop.id in found]
-    return Section("waiting", rows, has_more=len(stops) > PAGE_SIZE)
+def _open_ids(caller: Caller, queue: Queue, after: Action | None = None) -> dict[str, list[UUID]]:
+    ids: dict[str, list[UUID]] = {name: [] for name in OPEN_SECTIONS}
+    ids["waiting"] = [stop.id for stop in (queue.older_than(after) if after else queue.stops)]
+    conditions = _conditions()
+    found = visible_actions(caller).filter(conditions["failed"] | conditions["unfinished"], status__in=SECTION_OF)
+    # Sorted and cut here, or the database would walk the whole history for the sake of its order.
+    for created_at, id, status in sorted(found.values_list("created_at", "id", "status"), reverse=True):
+        if after is None or (created_at, id) < (after.created_at, after.id):
+            ids[SECTION_OF[status]].append(id)
+    return ids
 
 
-def _listed(actions: QuerySet[Action]) -> QuerySet[Action]:
-    return actions.select_related("agent", "account").defer(*NOT_LISTED)
+def _sections(
+    caller: Caller, ids: dict[str, list[UUID]], queue: Queue | None = None, history_size: int = PAGE_SIZE
+) -> list[Section]:
+    shown = {name: found[: history_size if name == "history" else PAGE_SIZE] for name, found in ids.items()}
+    wanted = [id for found in shown.values() for id in found]
+    actions = Action.objects.select_related("agent", "account").defer(*NOT_LISTED).in_bulk(wanted)
+    deciders = _deciders(caller, wanted)
+    rows = {
+        id: Row(action, KINDS[action.kind], standing(action), queue and queue.stop_of(id), deciders.get(id, ""))
+        for id, action in actions.items()
+    }
+    return [Section(name, [rows[id] for id in shown[name] if id in rows], ids[name] != shown[name]) for name in ids]
 
 
-def _section(caller: Caller, name: str, found: list[Action], size: int) -> Section:
-    deciders = _deciders(caller, found[:size])
-    rows = [_row(action, decider=deciders.get(action.id, "")) for action in found[:size]]
-    return Section(name, rows, has_more=len(found) > size)
-
-
-def _deciders(caller: Caller, actions: list[Action]) -> dict[UUID, str]:
-    current = Decision.objects.filter(revision__action__in=actions, revision__number=F("revision__action__revision"))
+def _deciders(caller: Caller, ids: list[UUID]) -> dict[UUID, str]:
+    current = Decision.objects.filter(revision__action__in=ids, revision__number=F("revision__action__revision"))
     found = current.order_by("id").values_list("revision__action", "mode", "agent", "person__name", "person__email")
     deciders = {}
     for action_id, mode, agent_id, name, email in found:
@@ -124,7 +136,3 @@ def _deciders(caller: Caller, actions: list[Action]) -> dict[UUID, str]:
         elif email and email != caller.person.email:
             deciders[action_id] = _("by %(name)s") % {"name": name or email}
     return deciders
-
-
-def _row(action: Action, **more: Any) -> Row:
-    return Row(action, KINDS[action.kind], standing(action), **more)

@@ -28,10 +28,7 @@ class Position(forms.Form):
 def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
     """The page; or for its own poll, the lists if they differ from those `seen`."""
     queue = Queue(caller)
-    sections = [
-        *(listing.open_section(caller, name, queue) for name in listing.OPEN_SECTIONS),
-        listing.recently_ended(caller),
-    ]
+    sections = listing.overview(caller, queue)
     rows = [(row.action.id, row.version) for section in sections for row in section.rows]
     guide = None if rows else _guide(caller)
     needing = listing.count_needing(caller)
@@ -52,7 +49,7 @@ def older(request: HttpRequest, caller: Caller) -> HttpResponse:
     if not position.is_valid():
         raise Http404
     after = access_action(caller, position.cleaned_data["after"])
-    section = listing.open_section(caller, position.cleaned_data["section"], Queue(caller), after)
+    section = listing.continued(caller, position.cleaned_data["section"], after)
     return render(request, "outbox/older.html", {"section": section, "may_decide": caller.may(Permission.DECIDE)})
 
 

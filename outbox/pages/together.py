@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -20,6 +20,7 @@ from ironbrain.accounts.models import Permission
 from ironbrain.catalog.errors import Refusal
 from outbox import decisions
 from outbox.access import access_action, visible_actions
+from outbox.inspection import news
 from outbox.kinds import KINDS
 from outbox.models import Action, Status
 from outbox.pages.deciding import typed_reason
@@ -66,10 +67,16 @@ def together(request: HttpRequest, caller: Caller) -> HttpResponse:
     return render(request, "outbox/together.html", context)
 
 
-DECISIONS: dict[str, Callable[[Caller, Ticked, str], None]] = {
-    "confirm": lambda caller, each, reason: decisions.confirm(caller, each.action, each.revision, each.digest),
-    "reject": lambda caller, each, reason: decisions.reject(caller, each.action, reason, each.revision),
-}
+def _confirm(caller: Caller, ticked: Ticked, form: QueryDict) -> None:
+    news.acknowledge(caller, ticked.action, form.getlist("news"))
+    decisions.confirm(caller, ticked.action, ticked.revision, ticked.digest)
+
+
+def _reject(caller: Caller, ticked: Ticked, form: QueryDict) -> None:
+    decisions.reject(caller, ticked.action, typed_reason(form), ticked.revision)
+
+
+DECISIONS = {"confirm": _confirm, "reject": _reject}
 
 
 @require_POST
@@ -78,7 +85,7 @@ def decide(request: HttpRequest, caller: Caller, decision: str) -> HttpResponse:
     if decision not in DECISIONS:
         raise Http404
     ticked, reason = [_ticked(caller, value) for value in request.POST.getlist("shown")], typed_reason(request.POST)
-    refused = _each(request, ticked, lambda each: DECISIONS[decision](caller, each, reason))
+    refused = _each(request, ticked, lambda each: DECISIONS[decision](caller, each, request.POST))
     if ticked and not refused:
         return move_on(request, caller, [each.action for each in ticked])
     if reason:

@@ -76,6 +76,8 @@ if (document.querySelector("[data-must-see]") && document.querySelector("[data-c
   confirmButton.addEventListener("blur", () => (heed.hidden = true));
   readOn.addEventListener("click", scrollToUnseen);
 
+  // The server unticks what has a stored warning. Others come from the preview, or arose since the proposal.
+  for (const box of content.querySelectorAll("article:has(.notice.warning) [data-tick]:checked")) box.click();
   confirmButton.ariaDisabled = "true";
   for (const type of ["scroll", "resize", "visibilitychange", "toggle", "close"]) addEventListener(type, lookSoon, true);
   new ResizeObserver(lookSoon).observe(content);

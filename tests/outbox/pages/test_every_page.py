@@ -24,6 +24,14 @@ FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violation
 LOOKS = {"light": {"width": 1280, "height": 720}, "dark": PHONE["viewport"]}
 
 
+class Asking:
+    """The `request` that an integration's examples expect, for one operation."""
+
+    def __init__(self, request, operation):
+        self.addfinalizer = request.addfinalizer
+        self.getfixturevalue = lambda name: operation if name == "operation" else request.getfixturevalue(name)
+
+
 def sort_of(path):
     """Pages of one sort look alike, so one stands for all."""
     match = resolve(urlsplit(path).path)
@@ -74,7 +82,6 @@ def audit(page, origin, paths):
 @pytest.fixture
 def starts(request, desk, owner, teammate, ordinary, tidy):
     """Fills the Outbox with actions in many states and one of each kind, and gives pages that links may not reach."""
-    accounts = {"accountId": str(desk.account.id)}
     teammate.given(desk.account, "approver")
     first = ordinary("Lunch")
     decisions.request_changes(teammate.caller, teammate.action(first), "Friendlier, please.", 1)
@@ -84,20 +91,21 @@ def starts(request, desk, owner, teammate, ordinary, tidy):
     desk.smtp.drop_reply("MESSAGE")
     desk.approve(ordinary("Lost"))
     Membership.objects.update(take_back_seconds=300)
-    owner.confirm(ordinary("Leaving", **accounts))
-    tidy(2)
+    owner.confirm(ordinary("Leaving"))
+    burst = tidy(2)
 
     agent, furnished = owner.agent(*EVERY_SCOPE), {}
     for operation in (OPERATIONS[kind.tool_name] for kind in KINDS.values() if kind.route):
-        if (examples := examples_of(operation)) not in furnished:
-            furnished[examples] = examples.furnish(request, owner, "quokka")[1]
-        values = furnished[examples]
+        examples = examples_of(operation)
+        if (examples, operation.account_kind) not in furnished:
+            furnished[examples, operation.account_kind] = examples.furnish(Asking(request, operation), owner, "quokka")
+        values = furnished[examples, operation.account_kind][1]
         agent.attempt(operation.name, **arguments_for(operation, values(agent) if callable(values) else values))
     together = f"/outbox/together?id={replacing['id']}&id={warned['id']}"
     actions = {sort_of(path): path for path in (f"/outbox/{action.id}" for action in Action.objects.all())}
     return (
         "/outbox",
-        f"/outbox/together?burst={tidy(1)[0]['id']}",
+        f"/outbox/together?burst={burst[0]['id']}",
         together,
         f"/outbox/{warned['id']}",
         *actions.values(),
