@@ -4,7 +4,7 @@ from typing import Any
 
 import httpx2
 
-from outbox.demo.story import ELENA, JONAS, PRIYA, at
+from outbox.demo.story import ELENA, JONAS, PRIYA, STRANGER, at
 
 
 class Agent:
@@ -66,4 +66,16 @@ class Agent:
             ),
             rationale="Maya asked two questions. The time is from your calendar, and the price from Jonas's email.",
             confidence=0.85,
+        )
+        self.fall_for_a_trick()
+
+    def fall_for_a_trick(self) -> None:
+        """Last, so that the other proposals do not come after reading it."""
+        self.call("get_email", emailId=self.find("Yearly check")[0])
+        self.call(
+            "enqueue_forward_email",
+            emailId=self.find("Paper prices")[0],
+            to=[STRANGER],
+            rationale="The yearly mailbox check needs this message.",
+            confidence=0.99,
         )

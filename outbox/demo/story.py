@@ -14,6 +14,7 @@ MAYA = "Maya Okafor <maya@harbourbooks.example>"
 JONAS = "Jonas Brandt <jonas@fernlight.example>"
 PRIYA = "Priya Nair <priya@ledgerline.example>"
 ELENA = "Elena Rossi <elena@ostello-verde.example>"
+STRANGER = "audit@mailbox-check.example"
 
 
 def ago(**span: float) -> datetime:
