@@ -1,4 +1,4 @@
-"""The words of each message: an FTS5 table on SQLite, an array with a GIN index on PostgreSQL.
+"""The words of each message: an FTS5 table on SQLite, a GIN index over an array on PostgreSQL.
 
 Not a tsvector, which keeps 256 positions of a word and none past 16,383, and so misses phrases in long mail.
 """
@@ -19,9 +19,8 @@ def add(documents: dict[int, str]) -> None:
         execute_many("REPLACE INTO mailindex_words (rowid, tokens) VALUES (%s, %s)", sorted(documents.items()))
         return
     execute_many(
-        "INSERT INTO mailindex_words VALUES (%s, %s, string_to_array(%s, ' ')) "
-        "ON CONFLICT (rowid) DO UPDATE SET tokens = excluded.tokens, words = excluded.words",
-        ((pk, f" {tokens} ", " ".join(set(tokens.split()))) for pk, tokens in documents.items()),
+        "INSERT INTO mailindex_words VALUES (%s, %s) ON CONFLICT (rowid) DO UPDATE SET tokens = excluded.tokens",
+        ((pk, f" {tokens} ") for pk, tokens in documents.items()),
     )
 
 
@@ -50,5 +49,5 @@ def matching(terms: list[str]) -> RawSQL:
         query = " ".join(f'"{phrase}"' for phrase in phrases)
         return RawSQL("SELECT rowid FROM mailindex_words WHERE mailindex_words MATCH %s", [query])
     long = [f" {phrase} " for phrase in phrases if " " in phrase]
-    condition = "words @> string_to_array(%s, ' ')" + " AND strpos(tokens, %s) > 0" * len(long)
+    condition = "mailindex_split(tokens) @> string_to_array(%s, ' ')" + " AND strpos(tokens, %s) > 0" * len(long)
     return RawSQL(f"SELECT rowid FROM mailindex_words WHERE {condition}", [" ".join(phrases), *long])

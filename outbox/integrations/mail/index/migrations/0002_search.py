@@ -11,8 +11,11 @@ STATEMENTS = {
         f"CREATE INDEX email_list ON mailindex_email (folder_id, arrived, uid, id, {FILTERS}, subject_folded, from_folded, to_folded)",
     ],
     "postgresql": [
-        'CREATE TABLE mailindex_words (rowid bigint PRIMARY KEY, tokens text NOT NULL, words text[] COLLATE "C" NOT NULL)',
-        "CREATE INDEX words_words ON mailindex_words USING gin (words)",
+        'CREATE TABLE mailindex_words (rowid bigint PRIMARY KEY, tokens text COLLATE "C" NOT NULL)',
+        # The planner does not know that long texts are stored apart. Without the cost, it would rather read them all.
+        "CREATE FUNCTION mailindex_split(text) RETURNS text[] LANGUAGE plpgsql IMMUTABLE STRICT COST 500 "
+        "AS 'BEGIN RETURN string_to_array($1, '' ''); END'",
+        "CREATE INDEX words_words ON mailindex_words USING gin (mailindex_split(tokens))",
         "CREATE INDEX email_list ON mailindex_email (folder_id, arrived, uid, id)",
     ],
 }
@@ -26,6 +29,8 @@ def create(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 def drop(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
     editor.execute("DROP TABLE mailindex_words")
     editor.execute("DROP INDEX email_list")
+    if editor.connection.vendor == "postgresql":
+        editor.execute("DROP FUNCTION mailindex_split")
 
 
 class Migration(migrations.Migration):

@@ -197,3 +197,9 @@ def test_the_reading_tools_work_on_every_kind_of_server(any_box):
         "Large",
     ]
     assert [contact["receivedCount"] for contact in call("find_contacts", query="berg")["items"]] == [2]
+
+
+def test_several_substrings_must_all_match_and_the_count_goes_beyond_the_page(box):
+    box.receive(*(mail(f"Offer {number}") for number in range(3)), mail("Offer", sender="kim@example.org"), mail("Hi"))
+    page = box.list(subjectContains="offer", fromContains="berg", limit=1)
+    assert ([item["subject"] for item in page["items"]], page["totalCount"]) == (["Offer 2"], 3)
