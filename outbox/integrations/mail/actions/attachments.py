@@ -105,7 +105,7 @@ class Attachments:
         self._add(name, media_type or mimetypes.guess_type(name)[0] or "", label[1] if label else "utf-8", data)
         self.blobs.append(data)
 
-    def add_upload(self, upload: UploadedFile) -> None:
+    def add_upload(self, upload: "UploadedFile[bytes]") -> None:
         self._check_room(1, upload.size or 0)
         self.add_bytes(upload.name or "", upload.content_type or "", upload.read())
 

@@ -33,7 +33,7 @@ class FilesInput(forms.FileInput):
 class FilesField(forms.FileField):
     widget = FilesInput
 
-    def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
+    def clean(self, data: Any, initial: Any = None) -> "list[UploadedFile[bytes]]":
         return [super(FilesField, self).clean(each) for each in data or ()]
 
     def has_changed(self, initial: Any, data: Any) -> bool:

@@ -94,7 +94,8 @@ def move(client: Client, emails: Sequence[Reference], target: str) -> Moved:
     client.tidy()
     with _unless_refused(client, moved):  # a refused MOVE may still have moved some (RFC 6851, 3.3)
         (client.move if can_move else client.copy)(uids, target)
-    for code in client.protocol.untagged_responses.pop("COPYUID", []):
+    codes: list[Any] = client.protocol.untagged_responses.pop("COPYUID", [])
+    for code in codes:
         _note_new_uids(moved, code, uids)
     if moved.new_uids:
         moved.arrived = set(moved.new_uids)

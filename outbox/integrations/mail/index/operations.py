@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from ironbrain.accounts.access import Caller, specific
 from ironbrain.accounts.models import ConnectedAccount
-from ironbrain.catalog.cursors import read_cursor
+from ironbrain.catalog.cursors import ROOM_FOR_ITEMS, read_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import operation
 from ironbrain.catalog.schemas import MAX_PAGE_SIZE, Paged, ReadArguments
@@ -180,7 +180,7 @@ def get_email(caller: Caller, arguments: EmailArguments) -> results.WholeEmail:
 @operation("GET mail/emails/batch", reads=_accounts_named, **SHOWN)
 def get_emails(caller: Caller, arguments: SeveralArguments) -> results.SeveralEmails:
     """Several emails at once."""
-    size = min(arguments.max_chars, results.ROOM_FOR_ITEMS)
+    size = min(arguments.max_chars, ROOM_FOR_ITEMS)
     return messages.several(_reader(caller), _accounts(caller), arguments.email_ids, size)
 
 

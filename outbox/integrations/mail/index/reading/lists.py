@@ -66,7 +66,7 @@ def emails(reader: Reader, accounts: Sequence[MailAccount], mailbox: str, filter
 
 def _named(mailbox: str, known: list[Folder]) -> list[Folder]:
     """In each account, the folder of that name or role."""
-    by_account = defaultdict(dict[server_folders.Folder, Folder])
+    by_account: dict[object, dict[server_folders.Folder, Folder]] = defaultdict(dict)
     for row in everything(known):
         by_account[row.account_id][server_folders.Folder(row.name, row.separator, frozenset(), row.role or None)] = row
     return [rows[found] for rows in by_account.values() if (found := server_folders.find_folder(list(rows), mailbox))]

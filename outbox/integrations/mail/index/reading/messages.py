@@ -5,7 +5,7 @@ from functools import partial
 
 from django.db.models.functions import Left
 
-from ironbrain.catalog.cursors import cut_page
+from ironbrain.catalog.cursors import ROOM_FOR_ITEMS, cut_page
 from outbox.integrations.mail.index import lookup, threads
 from outbox.integrations.mail.index.content.quotes import Conversation
 from outbox.integrations.mail.index.models import Email, Folder, Message
@@ -35,7 +35,7 @@ def several(reader: Reader, accounts: Sequence[MailAccount], ids: list[str], siz
         fields = reader.detail(email)
         return results.Detail(**fields, **results.window(texts.get(email.message_id, ""), 0, [fields, ids], size))
 
-    items = list(results.while_room(map(detail, found.values()), results.ROOM_FOR_ITEMS - results.length(ids)))
+    items = list(results.while_room(map(detail, found.values()), ROOM_FOR_ITEMS - results.length(ids)))
     return results.SeveralEmails(
         items=items,
         not_found=[email_id for email_id in ids if email_id not in found] or None,
@@ -44,7 +44,7 @@ def several(reader: Reader, accounts: Sequence[MailAccount], ids: list[str], siz
 
 
 def _texts(emails: Sequence[Email], length: int) -> dict[int | None, str]:
-    messages = Message.objects.filter(id__in=[email.message_id for email in emails])
+    messages = Message.objects.filter(id__in=[email.message_id for email in emails if email.message_id])
     return dict(messages.values_list("id", Left("text", length)))
 
 

@@ -77,6 +77,7 @@ def _matching(places: list[Folder], filters: Filters, start_from_folder: bool = 
     if filters.terms == []:
         return Email.objects.none()
     ids = [folder.id for folder in places]
+    emails: QuerySet[Email]
     if filters.terms or not start_from_folder:
         # Adding nothing keeps the planner from walking the whole folder to spare itself a sort.
         emails = Email.objects.alias(place=F("folder_id") + 0).filter(place__in=ids)
