@@ -49,9 +49,9 @@ def crawl(browser, *starts):
         path = todo.pop(0)
         if not path.startswith("/") or path.startswith(("//", "/admin/", "/static/", "/api/")):
             continue
-        if (sort := sort_of(path)) in found and path not in starts:
+        if path in found or (sort_of(path) in found and path not in starts):
             continue
-        found.add(sort)
+        found |= {path, sort_of(path)}
         response = browser.get(path)
         if response.status_code == 200 and response["Content-Type"].startswith("text/html"):
             pages.append(path)
