@@ -30,7 +30,7 @@ class Request:
     def asked_wait(self) -> float:
         arguments = as_object(self.params.get("arguments"))
         try:
-            seconds = float(arguments.get("waitSeconds", arguments.get("wait_seconds", 0)))
+            seconds = float(arguments.get("waitSeconds") or arguments.get("wait_seconds") or 0)
         except (TypeError, ValueError):
             return 0
         return min(seconds, LONGEST_WAIT_SECONDS) if seconds > 0 else 0

@@ -55,7 +55,7 @@ class Asked:
 
 
 # Chrome holds every redirect after a form to form-action, as far as the client's last hop into its own scheme.
-@csp_replace({"form-action": None})  # type: ignore[untyped-decorator]
+@csp_replace({"form-action": None})
 @member_page
 @require_http_methods(["GET", "POST"])
 def authorize(request: HttpRequest, caller: Caller) -> HttpResponse:

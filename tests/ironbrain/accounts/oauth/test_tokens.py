@@ -98,6 +98,17 @@ def test_an_expired_token_is_refused_and_its_refresh_continues_the_same_agent(fl
     assert Agent.objects.get(kind="oauth").last_used_at
 
 
+def test_a_paused_agent_is_refused_and_keeps_its_login(flow):
+    tokens = flow.tokens()
+    Agent.objects.update(paused=True)
+
+    token = flow.refresh(tokens).json()["access_token"]
+
+    assert call(token).json()["result"]["structuredContent"]["error"]["code"] == "paused"
+    Agent.objects.update(paused=False)
+    assert call(token).json()["result"]["structuredContent"]["authenticated"]
+
+
 def test_a_login_that_was_idle_for_90_days_has_ended(flow):
     tokens = flow.tokens()
     AccessToken.objects.update(expires=timezone.now() - timedelta(days=91))
