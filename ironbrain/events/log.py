@@ -13,7 +13,9 @@ NEXT_SEQUENCE = """
 """
 
 
-def record(type: str, *, by: Caller | UUID, subject: UUID | None = None, **data: Any) -> None:
+def record(
+    type: str, *, by: Caller | UUID, subject: UUID | None = None, concerns: UUID | None = None, **data: Any
+) -> None:
     """Logs an event in the current transaction. `by` is who did it or, for the system, an organization's id.
 
     Record last: other writers in the organization wait from here until the commit.
@@ -22,7 +24,7 @@ def record(type: str, *, by: Caller | UUID, subject: UUID | None = None, **data:
         event = Event(organization=by.organization, person=by.person, agent=by.agent)
     else:
         event = Event(organization_id=by)
-    event.type, event.subject, event.data = type, subject, data
+    event.type, event.subject, event.concerns, event.data = type, subject, concerns, data
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
         cursor.execute(
             NEXT_SEQUENCE,

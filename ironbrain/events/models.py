@@ -13,6 +13,7 @@ class Event(models.Model):
     person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, related_name="events")
     subject = models.UUIDField(null=True, db_index=True, help_text="The action, account or agent it is about.")
+    concerns = models.UUIDField(null=True, help_text="The person whose inbox, built-in agent or webhook it is about.")
     data = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
