@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic_core import to_jsonable_python
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
@@ -129,7 +130,7 @@ class Family(Generic[RowT]):
 
     def values_of(self, row: RowT) -> Values:
         current = {name: getattr(row, name) for name in self.settings.model_fields}
-        return self.settings.model_construct(**current).model_dump(mode="json", by_alias=False, warnings=False)
+        return dict(to_jsonable_python(current))
 
     def public(self, values: Values) -> Values:
         """What agents may be told of the settings."""
@@ -155,9 +156,9 @@ class Family(Generic[RowT]):
         if row is None and others.count() >= MOST_PER_PERSON:
             message = _("The limit of %(most)d for each person is reached.") % {"most": MOST_PER_PERSON}
             raise Refusal("too_large", message, _("Delete one first."))
-        return values | self.clean(caller, values, before)
+        return values | self.clean(caller, row, values)
 
-    def clean(self, caller: Caller, values: Values, before: Values) -> Values:
+    def clean(self, caller: Caller, row: RowT | None, values: Values) -> Values:
         """Refuses what cannot be, and gives the values whose spelling it has changed."""
         return {}
 
@@ -190,7 +191,7 @@ class Family(Generic[RowT]):
                 row.membership, row.changed_at = caller.membership, timezone.now()
                 self.store(caller, row, values | found, before, secret)
                 changed = sorted(name for name in values if values[name] != before.get(name))
-                row.log(self.event("updated" if before else "created"), by=caller, fields=changed)
+                row.log(f"{self.noun}.{'updated' if before else 'created'}", by=caller, fields=changed)
                 call_crews()
         except IntegrityError:
             raise _id_taken() from None
@@ -200,10 +201,7 @@ class Family(Generic[RowT]):
     def delete(self, caller: Caller, row: RowT) -> None:
         caller.require(Permission.CONNECT)
         self.model._default_manager.filter(pk=row.pk).delete()
-        row.log(self.event("deleted"), by=caller)
-
-    def event(self, what: str) -> str:
-        return f"{self.noun}.{what}"
+        row.log(f"{self.noun}.deleted", by=caller)
 
     def _as_seen(self, caller: Caller, row_id: UUID, before: Values) -> RowT:
         row = one(self.visible(caller).select_for_update(of=["self"], no_key=True), row_id, f"{self.plural}_list")

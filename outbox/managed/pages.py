@@ -1,7 +1,7 @@
 """The pages of a family. Its templates `list.html` and `detail.html` extend those in `managed/`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
@@ -55,6 +55,7 @@ class FamilyPages:
     templates: str
     details: Callable[[HttpRequest, Caller, Any], dict[str, Any]]
     starting_values: Callable[[HttpRequest, Caller], Values] = lambda request, caller: {}
+    listed_with: dict[str, Any] = field(default_factory=dict)
 
     def urls(self) -> list[URLPattern]:
         base, name = self.family.scope, f"inbox-{self.family.noun}"
@@ -69,7 +70,7 @@ class FamilyPages:
 
     def overview(self, request: HttpRequest, caller: Caller) -> HttpResponse:
         rows = self.family.visible(caller).order_by("name")
-        return show(request, caller, f"{self.templates}/list.html", {"family": self.family, "rows": rows})
+        return show(request, caller, f"{self.templates}/list.html", {"family": self.family, "rows": rows} | self.listed_with)
 
     def detail(self, request: HttpRequest, caller: Caller, row_id: UUID) -> HttpResponse:
         row = self.family.access(caller, row_id)
@@ -84,8 +85,8 @@ class FamilyPages:
         before = family.values_of(row) if row else {}
         defaults = family.settings.model_construct().model_dump(by_alias=False)
         form = family.form(caller, request.POST or None, before or defaults | self.starting_values(request, caller))
-        if field := family.secret_field({}, before):
-            form.fields["secret"] = field
+        if secret_field := family.secret_field({}, before):
+            form.fields["secret"] = secret_field
             form.order_fields(form.field_order)
         if form.is_valid():
             with refusal_shown(form):

@@ -12,13 +12,13 @@ from pydantic import Field
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
 from outbox.attempts import Attempt
-from outbox.integrations.connectors.addresses import LONGEST_URL, host_of
+from ironbrain.network.addresses import LONGEST_URL, host_of
 from outbox.kinds import Proposal
 from outbox.managed.changes import Change, ManagedKind
 from outbox.managed.family import Family, LinesField, Name, Settings, SettingsForm, Shown, Values
 from outbox.managed.listing import local
 
-from .addresses import read_url
+from outbox.managed.addresses import read_url
 from .events import latest_position, read_types
 from .models import Webhook
 
@@ -77,8 +77,8 @@ class Webhooks(Family[Webhook]):
         overlap = row.old_secret_until if row.overlaps else None
         return {"failing_since": local(caller, row.failing_since), "old_secret_until": local(caller, overlap)}
 
-    def clean(self, caller: Caller, values: Values, before: Values) -> Values:
-        url = values["url"] if values["url"] == before.get("url") else read_url(values["url"], EXAMPLE)
+    def clean(self, caller: Caller, row: Webhook | None, values: Values) -> Values:
+        url = row.url if row and row.url == values["url"] else read_url(values["url"], EXAMPLE)
         return {"url": url, "name": values["name"] or host_of(url)[:100], "events": read_types(values["events"])}
 
     def notice(self, values: Values, before: Values) -> str:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.models import Record
 from ironbrain.accounts.sealing import seal, unseal
-from outbox.integrations.connectors.addresses import host_of
+from ironbrain.network.addresses import host_of
 from outbox.managed.models import Managed
 
 

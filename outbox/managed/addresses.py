@@ -7,15 +7,12 @@ import httpx2
 from ironbrain.catalog.errors import Refusal
 from ironbrain.network import guard
 from ironbrain.network.failures import connection_refusal
-from outbox.integrations.connectors.addresses import read_address
+from ironbrain.network.addresses import read_address
 
 
 def read_url(typed: str, example: str) -> str:
     """Refuses at once what the guard is sure to refuse. A name is not looked up before it is approved."""
-    try:
-        url = read_address(typed, example=example)
-    except Refusal as refusal:
-        raise Refusal(refusal.code, refusal.message) from None
+    url = read_address(typed, example)
     host = httpx2.URL(url).host
     with suppress(ValueError):
         if not guard.is_permitted(host, "127.0.0.1" if host == "localhost" else host):

@@ -1,0 +1,52 @@
+"""Raw messages over HTTP, in both directions."""
+
+from base64 import b64encode
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+from rest_framework.request import Request
+
+from ironbrain.accounts.access import Caller
+from ironbrain.accounts.authentication import authenticate
+from ironbrain.accounts.models import Audience
+from ironbrain.api.views import OperationView
+from ironbrain.catalog import bodies
+from ironbrain.catalog.calls import perform
+from ironbrain.catalog.registry import OPERATIONS
+
+from ..stream import content, intake, operations
+
+
+def as_file(caller: Caller, email_id: UUID) -> HttpResponse:
+    raw = content.original(caller, operations.access_email(caller, email_id))
+    headers = {"Content-Disposition": content_disposition_header(True, f"{email_id}.eml")}
+    return HttpResponse(raw, content_type="application/octet-stream", headers=headers)
+
+
+class Download(OperationView):
+    """The original, for whoever `emails_get` answers: one grant covers both."""
+
+    http_method_names = ["get"]
+
+    def get(self, request: Request, **path: Any) -> HttpResponse:
+        self.caller = authenticate(request._request, Audience.API)
+        grant = {"grantToken": token} if (token := request.headers.get("X-Ironbrain-Read-Grant")) else {}
+        answer = perform(self.caller, OPERATIONS["emails_get"], request.GET.dict() | grant | path)
+        if isinstance(answer.result, operations.WholeEmail):
+            return as_file(self.caller, answer.result.id)
+        return HttpResponse(answer.text, content_type="application/json", status=202)
+
+
+class Pipe(OperationView):
+    """`emails_submit` with the message itself as the body, which is all that a mail server's pipe has to send."""
+
+    http_method_names = ["post"]
+
+    def post(self, request: Request, **path: Any) -> HttpResponse:
+        self.caller = authenticate(request._request, Audience.API)
+        raw = b64encode(bodies.read_body(request._request, intake.MAX_MESSAGE)).decode()
+        bodies.check_values(query := request.GET.dict())
+        answer = perform(self.caller, OPERATIONS["emails_submit"], query | path | {"rawBase64": raw})
+        return HttpResponse(answer.text, content_type="application/json")

@@ -1,0 +1,1 @@
+"""Inboxes, and the mail that they take in."""
