@@ -6,8 +6,8 @@ import httpx2
 
 from ironbrain.catalog.errors import Refusal
 from ironbrain.network import guard
-from ironbrain.network.failures import connection_refusal
 from ironbrain.network.addresses import read_address
+from ironbrain.network.failures import connection_refusal
 
 
 def read_url(typed: str, example: str) -> str:

@@ -29,7 +29,9 @@ tabs = navigation.Menu()
 
 
 def show(request: HttpRequest, caller: Caller, template: str, context: dict[str, Any]) -> HttpResponse:
-    return render(request, template, context | {"tabs": tabs.links(request), "may_change": caller.may(Permission.CONNECT)})
+    return render(
+        request, template, context | {"tabs": tabs.links(request), "may_change": caller.may(Permission.CONNECT)}
+    )
 
 
 def filters_of(request: HttpRequest, model: type[ArgumentsT], **fixed: Any) -> ArgumentsT:
@@ -70,7 +72,9 @@ class FamilyPages:
 
     def overview(self, request: HttpRequest, caller: Caller) -> HttpResponse:
         rows = self.family.visible(caller).order_by("name")
-        return show(request, caller, f"{self.templates}/list.html", {"family": self.family, "rows": rows} | self.listed_with)
+        return show(
+            request, caller, f"{self.templates}/list.html", {"family": self.family, "rows": rows} | self.listed_with
+        )
 
     def detail(self, request: HttpRequest, caller: Caller, row_id: UUID) -> HttpResponse:
         row = self.family.access(caller, row_id)

@@ -49,7 +49,9 @@ def visible_events(caller: Caller) -> QuerySet[Event]:
     seen = Q(person=caller.person) | Q(subject=caller.person.id) | Q(concerns=caller.person.id)
     seen |= _about_own_accounts(caller) | Q(Exists(visible_actions(person).filter(id=OuterRef("subject"))))
     seen |= Q(Exists(caller.person.agents.filter(id=OuterRef("subject"))))
-    return events.filter(seen | of_types(f"{group}.*" for group in FOR_ADMINS) if caller.may(Permission.MANAGE) else seen)
+    return events.filter(
+        seen | of_types(f"{group}.*" for group in FOR_ADMINS) if caller.may(Permission.MANAGE) else seen
+    )
 
 
 def _about_own_accounts(caller: Caller) -> Q:

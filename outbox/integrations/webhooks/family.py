@@ -11,14 +11,14 @@ from pydantic import Field
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
-from outbox.attempts import Attempt
 from ironbrain.network.addresses import LONGEST_URL, host_of
+from outbox.attempts import Attempt
 from outbox.kinds import Proposal
+from outbox.managed.addresses import read_url
 from outbox.managed.changes import Change, ManagedKind
 from outbox.managed.family import Family, LinesField, Name, Settings, SettingsForm, Shown, Values
 from outbox.managed.listing import local
 
-from outbox.managed.addresses import read_url
 from .events import latest_position, read_types
 from .models import Webhook
 

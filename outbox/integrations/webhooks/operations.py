@@ -128,7 +128,9 @@ def webhooks_replay(caller: Caller, arguments: Replay) -> Replayed:
     webhook = WEBHOOKS.access(caller, arguments.webhook_id)
     chosen = webhook.deliveries.filter(status=Delivery.Status.FAILED)
     if arguments.delivery_id:
-        chosen = webhook.deliveries.filter(id=one(webhook.deliveries.all(), arguments.delivery_id, "webhooks_deliveries").id)
+        chosen = webhook.deliveries.filter(
+            id=one(webhook.deliveries.all(), arguments.delivery_id, "webhooks_deliveries").id
+        )
     delivering.replay(caller, webhook, narrowed(caller, chosen, arguments))
     return _recall_replay(caller, webhook.id)
 

@@ -28,7 +28,9 @@ SUBJECT_PAGES = {
 
 
 def _details(request: HttpRequest, caller: Caller, webhook: Webhook) -> dict[str, Any]:
-    page = operations.webhooks_deliveries(caller, filters_of(request, operations.DeliveryFilters, webhook_id=webhook.id))
+    page = operations.webhooks_deliveries(
+        caller, filters_of(request, operations.DeliveryFilters, webhook_id=webhook.id)
+    )
     return {"page": page, "has_failed": webhook.deliveries.filter(status=Delivery.Status.FAILED).exists()}
 
 

@@ -115,7 +115,9 @@ class Conversation:
         said = (said.replace(self.key, "…") if self.key else said).replace("\0", "")[:300]
         if status in (408, 429) or status >= 500:
             return Refusal("connection_failed", f"{self.host} cannot answer now ({status}). {said}".strip())
-        return Refusal("server_refused", f"{self.host} answered {status}. {said}".strip(), "Check the model and address.")
+        return Refusal(
+            "server_refused", f"{self.host} answered {status}. {said}".strip(), "Check the model and address."
+        )
 
 
 def _definition(tool: Operation) -> ToolDefinition:

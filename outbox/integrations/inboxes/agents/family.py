@@ -150,7 +150,9 @@ class Agents(Family[BuiltInAgent]):
             max_length=4000,
             validators=[RegexValidator(r"^[!-~]+\Z", _("A key has no spaces or special letters."))],
             widget=forms.PasswordInput({"autocomplete": "new-password"}),
-            help_text=keeps if before else _("Empty if the server needs none. It is stored encrypted; no agent sees it."),
+            help_text=keeps
+            if before
+            else _("Empty if the server needs none. It is stored encrypted; no agent sees it."),
         )
 
     def store(self, caller: Caller, row: BuiltInAgent, values: Values, before: Values, secret: str) -> None:
@@ -200,7 +202,9 @@ def _scopes(typed: list[str]) -> list[str]:
     """It always reads mail, since it is handed some."""
     scopes = check_scopes(typed or ["mail"])
     if refused := [scope for scope in scopes if scope not in GRANTABLE]:
-        message = gettext("A built-in agent only reads and proposes, so it cannot have %(scope)s.") % {"scope": refused[0]}
+        message = gettext("A built-in agent only reads and proposes, so it cannot have %(scope)s.") % {
+            "scope": refused[0]
+        }
         raise Refusal("invalid_arguments", message, f"Use {', '.join(GRANTABLE)}.")
     return scopes if "mail" in expand(scopes) else ["mail", *scopes]
 

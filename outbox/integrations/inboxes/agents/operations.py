@@ -120,7 +120,9 @@ def _fields(caller: Caller, run: Run) -> dict[str, Any]:
 def runs_list(caller: Caller, arguments: RunFilters) -> RunPage:
     """The runs of built-in agents, newest first. A run is one agent on one email."""
     lookups = {"agent_id": "agent", "inbox_id": "email__inbox", "email_id": "email", "action_id": "links__action"}
-    rows = narrowed(caller, _with_actions(caller).defer("transcript"), arguments, status="status", trial="is_trial", **lookups)
+    rows = narrowed(
+        caller, _with_actions(caller).defer("transcript"), arguments, status="status", trial="is_trial", **lookups
+    )
     return RunPage(**paged(rows, arguments, lambda found: [RunShown(**_fields(caller, run)) for run in found]))
 
 

@@ -9,6 +9,7 @@ from pydantic_core import from_json, to_json
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.authentication import agents
+from ironbrain.accounts.scopes import expand
 from ironbrain.catalog import bodies
 from ironbrain.catalog.calls import perform
 from ironbrain.catalog.errors import Refusal
@@ -40,7 +41,7 @@ def caller_of(run: Run) -> Caller:
     if caller.is_paused or not (agent.built_in.enabled or run.is_trial):
         raise Refusal("paused", "A person has paused this agent.")
     # What it is granted in mid-run waits for the next, since the run's record says who may read its transcript.
-    agent.scopes = [scope for scope in agent.scopes if scope in run.scopes]
+    agent.scopes = sorted(expand(agent.scopes) & expand(run.scopes))
     agent.account_ids = [str(account.id) for account in caller.accounts if str(account.id) in run.account_ids]
     return Caller.of(agent)
 
@@ -57,7 +58,9 @@ def call(run: Run, place: str, name: str, given: Any) -> tuple[str, dict[str, An
             raise
         return to_json({"error": refusal.as_json()}).decode(), entry | {"error": printable(refusal.message)}
     action = {"actionId": str(answer.id)} if isinstance(answer, reports.ActionReport) else {}
-    return to_json(answer.as_json()).decode(), entry | action | ({"trial": True} if isinstance(answer, Pretended) else {})
+    return to_json(answer.as_json()).decode(), entry | action | (
+        {"trial": True} if isinstance(answer, Pretended) else {}
+    )
 
 
 def printable(text: str) -> str:
@@ -120,7 +123,10 @@ def _standing_equal(run: Run, draft: Draft) -> Action | None:
     for earlier in standing.filter(kind=action.kind).exclude(id=action.replaces_id).select_related("run_link"):
         first = earlier.revisions.get(number=1)
         recipients = revision.facts.get("recipients")
-        same_letter = recipients and (first.facts.get("recipients"), earlier.subject_ids) == (recipients, action.subject_ids)
+        same_letter = recipients and (first.facts.get("recipients"), earlier.subject_ids) == (
+            recipients,
+            action.subject_ids,
+        )
         if first.fingerprint == revision.fingerprint or (same_letter and earlier.run_link.run_id != run.id):
             return earlier
     return None

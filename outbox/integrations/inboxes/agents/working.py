@@ -109,7 +109,9 @@ def _tokens_left(run: Run, agent: BuiltInAgent) -> int:
     if run.steps >= agent.max_steps:
         raise Refusal("step_cap", f"The cap of {agent.max_steps} steps in a run is reached.", "Raise it, if need be.")
     if (left := agent.max_tokens - run.input_tokens - run.output_tokens) <= 0:
-        raise Refusal("token_cap", f"The cap of {agent.max_tokens:,} tokens in a run is reached.", "Raise it, if need be.")
+        raise Refusal(
+            "token_cap", f"The cap of {agent.max_tokens:,} tokens in a run is reached.", "Raise it, if need be."
+        )
     return left
 
 
@@ -127,12 +129,11 @@ def _hand_over(caller: Caller, run: Run) -> str:
 def _as_submitted(caller: Caller, run: Run, result: Result) -> dict[str, Any]:
     assert run.email
     shown = {name: value for name, value in result.as_json().items() if not name.endswith(("id", "Id", "Ids", "Url"))}
-    has_invitation = any(file["type"] == "text/calendar" for file in shown["attachments"])
-    invitation = content.invitations(caller, run.email) if has_invitation else ""
-    parties = [person["address"] for person in (shown["from"], *shown["to"], *shown["cc"], *shown["replyTo"])]
-    text = "\n".join([shown["subject"], shown["text"], invitation])
-    reads.note_handed(caller, source="inbox", item=str(run.email_id), text=text, parties=parties)
-    return shown | {"note": SUBMITTED} | ({"invitation": invitation} if invitation else {})
+    if any(file["type"] == "text/calendar" for file in shown["attachments"]):
+        shown["invitation"] = content.invitations(caller, run.email)
+        parties = [person["address"] for person in (shown["from"], *shown["to"], *shown["cc"])]
+        reads.note_handed(caller, source="mail", item=str(run.email_id), text=shown["invitation"], parties=parties)
+    return shown | {"note": SUBMITTED}
 
 
 def _grant(caller: Caller, run: Run) -> str | None:

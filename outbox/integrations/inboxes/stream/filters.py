@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from email.utils import getaddresses
 from functools import cached_property
 from uuid import UUID
 
-import idna
 from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
@@ -15,6 +13,7 @@ from outbox.integrations.mail.index.content import headers
 from outbox.integrations.mail.index.content.mime import Part
 from outbox.integrations.mail.models import Identity, MailAccount
 from outbox.models import Action, Decision
+from outbox.reads import in_ascii
 
 from ..models import Email, Inbox
 
@@ -39,14 +38,7 @@ def _pattern(word: str) -> str:
     if not match or "*" in (match[1] or "") or ("@" not in address and "." not in address):
         message = _("“%(text)s” is neither an email address nor a domain.") % {"text": word[:100]}
         raise Refusal("invalid_arguments", message, _("Write anna@example.org or @example.org."))
-    return sign + _folded(f"{match[1] or ''}@{match[2]}")
-
-
-def _folded(address: str) -> str:
-    local, _at, domain = address.lower().rpartition("@")
-    with suppress(UnicodeError):
-        domain = domain if domain.isascii() else idna.encode(domain, uts46=True).decode()
-    return f"{local}@{domain}"
+    return sign + in_ascii(f"{match[1] or ''}@{match[2]}")
 
 
 def _admits(patterns: list[str], addresses: set[str]) -> bool:
@@ -57,7 +49,7 @@ def _admits(patterns: list[str], addresses: set[str]) -> bool:
 
 def _addresses(header: Part, *fields: str) -> set[str]:
     people = (person for field in fields for person in headers.people(header.line(field)))
-    return {_folded(person["address"]) for person in people if person["address"]}
+    return {in_ascii(person["address"]) for person in people if person["address"]}
 
 
 class Sieve:
@@ -69,7 +61,7 @@ class Sieve:
         ids = [account.id for account in self.inbox.owner.accounts_of("mail")]
         accounts = MailAccount.objects.filter(id__in=ids).values_list("address", flat=True)
         identities = Identity.objects.filter(account__in=ids).values_list("address", flat=True)
-        return set(map(_folded, [*accounts, *identities]))
+        return set(map(in_ascii, [*accounts, *identities]))
 
     def objection(self, header: Part) -> str:
         senders = _addresses(header, "from")
@@ -98,7 +90,9 @@ def _is_automatic_reply(header: Part, senders: set[str], *, answers_us: bool) ->
     is_bounce = is_bounce or any(sender.startswith("mailer-daemon@") for sender in senders)
     says_so = submitted.startswith("auto-replied") or precedence == "auto_reply"
     by_machine = submitted.startswith("auto-") or precedence in ("bulk", "junk")
-    return is_bounce or says_so or any(name in header.fields for name in AUTO_REPLY_FIELDS) or (answers_us and by_machine)
+    return (
+        is_bounce or says_so or any(name in header.fields for name in AUTO_REPLY_FIELDS) or (answers_us and by_machine)
+    )
 
 
 def _sent_unasked(action_ids: list[UUID]) -> int:
