@@ -1,8 +1,10 @@
 import base64
 import threading
+from datetime import timedelta
 
 import pytest
 from django.db import connections
+from django.utils import timezone
 
 from ironbrain.accounts.models import Membership
 from ironbrain.catalog.errors import Refusal
@@ -55,8 +57,10 @@ def test_mail_that_came_while_it_was_off_or_before_a_restore_starts_nothing(offi
     office.change_inbox(enabled=False)
     office.imap.append(mail("Meanwhile"))
     office.change_inbox(enabled=True)
-    office.arrive("After")
-    office.imap.append(mail("Since the backup"), date=office.inbox.created_at.replace(year=2020))
+    earlier = timezone.now() - timedelta(hours=1)
+    office.imap.append(mail("After"), date=earlier)
+    look()
+    office.imap.append(mail("Since the backup"), date=earlier)
     restored.send(None)
     look()
     assert subjects(manager) == ["After"]
@@ -142,7 +146,8 @@ def test_what_is_filtered_and_why(owner, sender, manager, headers, reason):
 
 def test_a_submitted_message_needs_no_account_and_comes_back_unchanged(owner, transport):
     inbox, agent = save(INBOXES, owner, name="Pipe"), owner.agent("inbox/emails:write", transport=transport)
-    message = b"From: anna@example.org\nSubject: =?utf-8?q?Gr=C3=BC=C3=9Fe?=\nContent-Type: text/plain; charset=latin1\n\nK\xf6ln\n"
+    message = b"From: anna@example.org\nSubject: =?utf-8?q?Gr=C3=BC=C3=9Fe?=\n"
+    message += b"Content-Type: text/plain; charset=latin1\n\nK\xf6ln\n"
     first = agent.call(
         "emails_submit", inboxId=inbox.id, rawBase64=base64.encodebytes(message).decode(), externalId="1"
     )

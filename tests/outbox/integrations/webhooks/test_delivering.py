@@ -139,6 +139,7 @@ def test_two_secrets_sign_during_the_overlap_and_no_agent_sees_either(owner, web
     action = manager.call("webhooks_rotate_secret", webhookId=webhook.id)
     assert "24" in owner.browser().get(f"/outbox/{action['id']}").text
     owner.carry_out(action)
+    deliver()
     old, new = webhook.secret, Webhook.objects.get().secret
     assert old != new and [accepted_by(old), accepted_by(new)] == ["webhook.ping"] * 2
     Webhook.objects.update(old_secret_until=timezone.now() - timedelta(seconds=1))
