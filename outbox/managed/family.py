@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 RowT = TypeVar("RowT", bound=Managed)
 Values = dict[str, Any]
-MOST_PER_PERSON = 50
 
 
 def _one_line(typed: Any) -> Any:
@@ -114,6 +113,7 @@ class Family(Generic[RowT]):
     labels: dict[str, StrOrPromise]
     """Of the changes `create`, `update`, `upsert` and `delete`."""
     deleted_with_it: StrOrPromise
+    most_per_person = 50
 
     @property
     def scope(self) -> str:
@@ -153,8 +153,8 @@ class Family(Generic[RowT]):
         others = self.model._default_manager.filter(membership=caller.membership).exclude(pk=row and row.pk)
         if values["external_id"] and others.filter(external_id=values["external_id"]).exists():
             raise _id_taken()
-        if row is None and others.count() >= MOST_PER_PERSON:
-            message = _("The limit of %(most)d for each person is reached.") % {"most": MOST_PER_PERSON}
+        if row is None and others.count() >= self.most_per_person:
+            message = _("The limit of %(most)d for each person is reached.") % {"most": self.most_per_person}
             raise Refusal("too_large", message, _("Delete one first."))
         return values | self.clean(caller, row, values)
 

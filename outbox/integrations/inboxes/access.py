@@ -13,6 +13,12 @@ from outbox.models import Mode
 
 from .models import Email, Inbox, Run
 
+# The scopes of a built-in agent: it reads and proposes, and never confirms or administers.
+GRANTABLE = (
+    *("mail", "mail:draft", "mail:write", "calendar", "calendar:write"),
+    *("connectors", "connectors:write", "iserv", "iserv:write"),
+)
+
 
 def readable_inboxes(caller: Caller) -> QuerySet[Inbox]:
     usable = Q(account=None) | Q(account__in=[account.id for account in caller.accounts])

@@ -21,6 +21,7 @@ class Inbox(Managed):
 
     uid_validity = models.BigIntegerField(default=0)
     next_uid = models.BigIntegerField(default=0, help_text="All mail before it was taken in, or is backlog.")
+    renumbered_below = models.BigIntegerField(default=0, help_text="Below it, only the time of arrival tells backlog.")
     watched_since = models.DateTimeField(default=timezone.now)
 
     class Meta(Managed.Meta):

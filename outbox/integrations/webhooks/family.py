@@ -59,6 +59,7 @@ class Webhooks(Family[Webhook]):
     model, noun, plural, icon = Webhook, "webhook", "webhooks", "send"
     about = "A webhook posts signed events, with ids and no content. Only your user sees its secret, at pageUrl."
     settings, shown, form = WebhookSettings, WebhookShown, WebhookForm
+    most_per_person = 20
     labels = {
         "create": _("Add a webhook"),
         "upsert": _("Add or change a webhook"),

@@ -20,15 +20,11 @@ from ironbrain.network.addresses import LONGEST_URL, host_of
 from outbox.managed.addresses import read_url
 from outbox.managed.family import ChoicesField, Family, Settings, SettingsForm, Shown, Values
 
-from ..access import readable_inboxes, require_as_wide, require_may_start
+from ..access import GRANTABLE, readable_inboxes, require_as_wide, require_may_start
 from ..models import BuiltInAgent, Inbox, Run
 from . import runs
 from .prompts import STARTERS
 
-GRANTABLE = (
-    *("mail", "mail:draft", "mail:write", "calendar", "calendar:write"),
-    *("connectors", "connectors:write", "iserv", "iserv:write"),
-)
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 EXAMPLE = "https://models.example.org/v1"
 LONGEST_PROMPT = 16_000

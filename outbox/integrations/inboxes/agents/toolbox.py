@@ -19,6 +19,7 @@ from outbox import reports
 from outbox.models import OPEN_STATUSES, Action, Status
 from outbox.proposals import Draft
 
+from ..access import GRANTABLE
 from ..models import Run, RunAction
 from . import runs
 
@@ -41,7 +42,7 @@ def caller_of(run: Run) -> Caller:
     if caller.is_paused or not (agent.built_in.enabled or run.is_trial):
         raise Refusal("paused", "A person has paused this agent.")
     # What it is granted in mid-run waits for the next, since the run's record says who may read its transcript.
-    agent.scopes = sorted(expand(agent.scopes) & expand(run.scopes))
+    agent.scopes = sorted(expand(agent.scopes) & expand(run.scopes) & set(GRANTABLE))
     agent.account_ids = [str(account.id) for account in caller.accounts if str(account.id) in run.account_ids]
     return Caller.of(agent)
 

@@ -95,11 +95,13 @@ def overview(request: HttpRequest, caller: Caller) -> HttpResponse:
 @member_page
 def detail(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponse:
     run = operations.access_run(caller, run_id)
+    agent = AGENTS.visible(caller).filter(id=run.agent_id).first()
     context = {
         "run": run,
         "subject": _subjects(caller, [run]).get(run.id),
         "is_open": run.status in Run.OPEN,
         "readable": may_read_transcript(caller, run),
-        "has_agent": AGENTS.visible(caller).filter(id=run.agent_id).exists(),
+        "has_agent": agent is not None,
+        "is_paused": Caller(caller.membership, run.agent).is_paused or not (run.is_trial or (agent and agent.enabled)),
     }
     return show(request, caller, "inboxes/runs/detail.html", context)

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
@@ -89,19 +90,22 @@ def submit(caller: Caller, submitted: Submitted) -> Email:
 
 @transaction.atomic
 def reprocess(caller: Caller, email: Email, agents: list[Agent] | None = None) -> list[Run]:
-    """Hands it to the inbox's agents, or to those given, even if it was filtered."""
+    """Hands it to the inbox's agents, or to those given, even if it was filtered. No agent gets it twice at once."""
     caller.require(Permission.REPROCESS)
     agents = agents or agents_of(email.inbox)
     require_may_start(caller, agents)
     if not agents:
         raise Refusal("missing_config", _("No agent works on this inbox."), _("Add one, or switch it on."))
-    email.status, email.filtered_as = Email.Status.RECEIVED, ""
-    email.save(update_fields=["status", "filtered_as"])
-    if email.runs.filter(status__in=Run.OPEN, is_trial=False, agent__in=agents).exists():
-        raise Refusal("conflict", _("An agent is still working on this email."), _("Wait until its run has ended."))
-    queued = runs.queue(email.inbox.membership, agents, [email])
+    email.refresh_from_db(["status"], from_queryset=Email.objects.select_for_update(no_key=True))
+    unfinished = list(email.runs.filter(status__in=Run.OPEN, is_trial=False, agent__in=agents))
+    idle = [agent for agent in agents if all(run.agent_id != agent.id for run in unfinished)]
+    status = Email.Status.PROCESSING if email.status == Email.Status.PROCESSING else Email.Status.RECEIVED
+    Email.objects.filter(id=email.id).update(status=status, filtered_as="")
+    # A run that waits for its next attempt need not wait any longer.
+    email.runs.filter(status=Run.Status.QUEUED, agent__in=agents).update(due_at=timezone.now())
+    queued = runs.queue(email.inbox.membership, idle, [email])
     email.inbox.log("email.reprocessed", email, caller, inboxId=str(email.inbox_id))
-    return queued
+    return unfinished + queued
 
 
 @transaction.atomic

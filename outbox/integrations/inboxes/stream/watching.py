@@ -74,7 +74,7 @@ def starting_point(account: MailAccount, mailbox: str) -> dict[str, object]:
         next_uid = selection.response.get(b"UIDNEXT") or max(client.search(), default=0) + 1
         return {"mailbox": folder.name, "uid_validity": selection.uidvalidity, "next_uid": next_uid}
 
-    return imap.read(account, look) | {"watched_since": timezone.now(), "problem": ""}
+    return imap.read(account, look) | {"watched_since": timezone.now(), "renumbered_below": 0, "problem": ""}
 
 
 def watch(place: Place, is_wanted: Callable[[], bool]) -> None:
@@ -131,7 +131,11 @@ def _catch_up(mirror: Mirror, folder: index.Folder, inbox: Inbox) -> bool:
     # A row that one of our own moves has placed may lie beyond what was listed.
     rows = folder.emails.filter(uid__lt=folder.uid_next or 2**32).order_by("uid")
     if inbox.uid_validity != folder.uid_validity:
-        return _renumber(inbox, folder, rows)
+        # The old numbers mean nothing now. The digests keep out what was taken in before.
+        end = max(rows.values_list("uid", flat=True).last() or 0, folder.uid_next - 1) + 1
+        _advance(inbox, [], uid_validity=folder.uid_validity, next_uid=1, renumbered_below=end)
+        return True
+    rows = rows.exclude(uid__lt=inbox.renumbered_below, arrived__lt=int(inbox.watched_since.timestamp()))
     wanted = list(rows.filter(uid__gte=inbox.next_uid).values_list("uid", "pending")[:AT_ONCE])
     if not wanted:
         if inbox.problem:
@@ -141,10 +145,16 @@ def _catch_up(mirror: Mirror, folder: index.Folder, inbox: Inbox) -> bool:
     batch = list(rows.filter(uid__range=(wanted[0][0], wanted[-1][0])))
     if any(row.pending for row in batch):
         raise Refusal("server_refused", _("The mail server does not hand over a new message."))
+    _advance(inbox, _sifted(mirror.client, folder, inbox, batch), next_uid=wanted[-1][0] + 1)
+    return len(wanted) == AT_ONCE
+
+
+def _sifted(client: imap.Client, folder: index.Folder, inbox: Inbox, batch: list[index.Email]) -> list[Email]:
+    """The index lacks the header fields that tell an automatic reply."""
     shown = {row.uid: row for row in batch if row.message_id and not row.veiled and not row.deleted}
-    mirror.client.select(folder.name)
-    header_of, sieve = {head.uid: head.header for head in download.heads(mirror.client, shown)}, Sieve(inbox)
-    emails = [
+    client.select(folder.name)
+    header_of, sieve = {head.uid: head.header for head in download.heads(client, shown)}, Sieve(inbox)
+    return [
         Email(
             inbox=inbox,
             digest=row.fingerprint,
@@ -153,16 +163,6 @@ def _catch_up(mirror: Mirror, folder: index.Folder, inbox: Inbox) -> bool:
         )
         for uid, row in shown.items()
     ]
-    _advance(inbox, emails, next_uid=wanted[-1][0] + 1)
-    return len(wanted) == AT_ONCE
-
-
-def _renumber(inbox: Inbox, folder: index.Folder, rows: QuerySet[index.Email]) -> bool:
-    """The old numbers mean nothing now, so go by the time of arrival. The digests keep out what was taken before."""
-    first = rows.filter(arrived__gte=int(inbox.watched_since.timestamp())).values_list("uid", flat=True).first()
-    end = max(rows.values_list("uid", flat=True).last() or 0, folder.uid_next - 1) + 1
-    _advance(inbox, [], uid_validity=folder.uid_validity, next_uid=first or end)
-    return True
 
 
 @transaction.atomic

@@ -42,6 +42,7 @@ def test_the_backlog_stays_out_and_new_mail_is_taken_in_once(owner, imap, stack,
 
 def test_a_folder_that_is_made_anew_repeats_nothing_and_misses_nothing(office, manager):
     office.change_inbox(mailbox="archive")
+    last_year = timezone.now() - timedelta(days=365)
     first = mail("First")
     office.imap.append(first, folder="Archiv")
     look()
@@ -49,15 +50,16 @@ def test_a_folder_that_is_made_anew_repeats_nothing_and_misses_nothing(office, m
         client.delete_folder("Archiv")
         client.create_folder("Archiv")
     office.imap.append(first, mail("Second"), folder="Archiv")
+    office.imap.append(mail("Backlog"), folder="Archiv", date=last_year)
     look()
     assert subjects(manager) == ["Second", "First"]
 
 
 def test_mail_that_came_while_it_was_off_or_before_a_restore_starts_nothing(office, manager):
     office.change_inbox(enabled=False)
-    office.imap.append(mail("Meanwhile"))
-    office.change_inbox(enabled=True)
     earlier = timezone.now() - timedelta(hours=1)
+    office.imap.append(mail("Meanwhile"), date=earlier)
+    office.change_inbox(enabled=True)
     office.imap.append(mail("After"), date=earlier)
     look()
     office.imap.append(mail("Since the backup"), date=earlier)

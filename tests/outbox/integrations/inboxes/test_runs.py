@@ -179,7 +179,7 @@ def test_reprocessing_runs_again_and_repeats_only_what_was_turned_down(office, m
     email_id = office.process().email_id
     model.steps = [reply("Two")]
     manager.call("emails_reprocess", emailId=email_id)
-    assert manager.refused("emails_reprocess", emailId=email_id)["code"] == "conflict"
+    assert len(manager.call("emails_reprocess", emailId=email_id)["runIds"]) == 2
     run_agents()
     office.owner.reject(Action.objects.get())
     manager.call("emails_reprocess", emailId=email_id)

@@ -8,8 +8,8 @@ from tests.outbox.integrations.inboxes.servers import Receiver, reply
 from tests.outbox.integrations.mail.index.mailbox import mail
 
 
-def add(page, url, **fields):
-    page.goto(url)
+def add(page, address, **fields):
+    page.goto(address)
     for name, value in fields.items():
         page.fill(f"[name={name}]", value)
     if "model" in fields:
