@@ -92,6 +92,10 @@ class Migration(migrations.Migration):
                     "next_uid",
                     models.BigIntegerField(default=0, help_text="All mail before it was taken in, or is backlog."),
                 ),
+                (
+                    "renumbered_below",
+                    models.BigIntegerField(default=0, help_text="Below it, only the time of arrival tells backlog."),
+                ),
                 ("watched_since", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "account",

@@ -96,7 +96,7 @@ def reprocess(caller: Caller, email: Email, agents: list[Agent] | None = None) -
     require_may_start(caller, agents)
     if not agents:
         raise Refusal("missing_config", _("No agent works on this inbox."), _("Add one, or switch it on."))
-    email.refresh_from_db(["status"], from_queryset=Email.objects.select_for_update(no_key=True))
+    email.refresh_from_db(fields=["status"], from_queryset=Email.objects.select_for_update(no_key=True))
     unfinished = list(email.runs.filter(status__in=Run.OPEN, is_trial=False, agent__in=agents))
     idle = [agent for agent in agents if all(run.agent_id != agent.id for run in unfinished)]
     status = Email.Status.PROCESSING if email.status == Email.Status.PROCESSING else Email.Status.RECEIVED
