@@ -13,12 +13,16 @@ def test_the_demo_delivers_what_is_confirmed_and_leaves_nothing_behind(installat
 
     agent = installation.mcp(printed["Token"])
     waiting = agent.call("list_pending_actions")["items"]
+    [trick] = [action for action in waiting if "Paper prices" in action["title"]]
+    waiting.remove(trick)
     assert len({action["kind"] for action in waiting}) == 5
     [invoice] = agent.call("list_emails", hasAttachment=True, subjectContains="invoice")["items"]
     [pdf] = agent.call("get_email", emailId=invoice["id"])["attachments"]
     assert "761.60" in agent.call("get_attachment", emailId=invoice["id"], attachmentId=pdf["id"])["text"]
 
     installation.sign_in(page, printed["Email"], printed["Password"])
+    page.goto(trick["reviewUrl"])
+    expect(page.get_by_text("how an agent is tricked").first).to_be_visible()
     for action in waiting:
         page.goto(action["reviewUrl"])
         page.get_by_role("button", name="Confirm").click()

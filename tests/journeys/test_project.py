@@ -13,17 +13,24 @@ from tests.lab.environment import CHECKOUT
 
 PACKAGES = ("ironbrain", "outbox", "mcpserver")
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
-PROMISES = {1, 2, 3, 4, 5, 6, 8, 10, 11, 12, 17, 18}
 
 
 def read(*patterns):
     return {path: path.read_text() for pattern in patterns for path in CHECKOUT.glob(pattern)}
 
 
-def test_every_promise_has_a_test():
-    sources = "".join(read("tests/**/test_*.py").values())
-    tested = set(map(int, re.findall(r"pytest\.mark\.promise\((\d+)\)", sources)))
-    assert PROMISES - tested == set()
+def test_every_promise_has_the_test_that_the_docs_name():
+    rows = re.findall(r"^\| (\d+) \|.*`(test_\w+)` \|$", (CHECKOUT / "docs/security.md").read_text(), re.MULTILINE)
+    marked = {
+        (str(number.value), function.name)
+        for source in read("tests/**/test_*.py").values()
+        for function in ast.parse(source).body
+        for mark in getattr(function, "decorator_list", ())
+        if ast.unparse(mark).startswith("pytest.mark.promise(")
+        for number in mark.args
+    }
+    assert set(rows) - marked == set()
+    assert {number for number, _ in marked} == {number for number, _ in rows}
 
 
 def test_every_imported_library_is_declared():
