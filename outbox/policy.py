@@ -103,7 +103,7 @@ class Policy:
         own, floor = (_prevailing([r for r in matching if (r.owner_id is None) is wanted]) for wanted in (False, True))
         candidates = [Setting(Mode(rule.mode), rule.threshold, rule, own + floor) for rule in own + floor]
         default = [] if own else [Setting(case.kind.default_mode, matched=floor)]
-        return max(default + candidates, key=_strictness)
+        return max(default + candidates, key=_precedence)
 
     def setting(self, kind: ActionKind[Any, Any], owner_id: UUID) -> Setting:
         """The mode of a kind where no rule with further conditions applies."""
@@ -167,6 +167,12 @@ def cap_reached(action: Action, setting: Setting) -> bool:
 
 def _strictness(setting: Setting) -> tuple[int, float]:
     return STRICTNESS[setting.mode], setting.threshold if setting.mode == Mode.ALLOW_AUTO else 0
+
+
+def _precedence(setting: Setting) -> tuple[tuple[int, float], int, bool]:
+    """Of rules that all ask, the one that decides is that which an owner could least get round."""
+    asking = setting.rule if setting.mode == Mode.ASK else None
+    return _strictness(setting), asking.approvers if asking else 1, bool(asking and asking.owner_id is None)
 
 
 def matches(rule: Rule, case: Case) -> bool:

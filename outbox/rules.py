@@ -94,7 +94,7 @@ def own_rule(caller: Caller, **conditions: Any) -> Rule:
 
 
 def may_generalize(caller: Caller, action: Action) -> bool:
-    """Whether to offer a rule for actions like this one. Naming a recipient would silence a grave warning."""
+    """Whether to offer a rule for actions like this one. Naming a recipient would silence what warns of them."""
     kind, ruling = KINDS[action.kind], action.ruling
     return (
         action.owner_id == caller.person.id

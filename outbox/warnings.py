@@ -58,6 +58,8 @@ class WarningType:
     """Says why, with `%(name)s` for the finding's values."""
     mild: bool = False
     """It holds up only what reaches other people at once, and so no draft."""
+    grave: bool = False
+    """A sign of an attack or a leak rather than of a slip. It is shown first, and in red."""
 
     def __post_init__(self) -> None:
         WARNING_TYPES[self.code] = self
@@ -78,9 +80,9 @@ def loaded(warnings: Iterable[dict[str, Any]]) -> list[Finding]:
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """For showing: one warning for all the recipients of whom it says the same, and the mild ones last."""
+    """For showing: one warning for all the recipients of whom it says the same, the gravest first."""
     groups: dict[str, list[Finding]] = {}
-    for finding in sorted(findings, key=lambda finding: finding.warning.mild):
+    for finding in sorted(findings, key=lambda finding: (not finding.warning.grave, finding.warning.mild)):
         groups.setdefault(finding.model_dump_json(exclude={"recipient"}), []).append(finding)
     return [
         group[0].model_copy(update={"recipient": ", ".join(dict.fromkeys(each.recipient for each in group))})

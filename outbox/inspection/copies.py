@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from typing import Any
 
-from django.db.models import CharField, DateTimeField, F, IntegerField, UUIDField
+from django.db.models import CharField, DateTimeField, F, IntegerField, QuerySet, UUIDField
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -20,20 +21,19 @@ NEAR_COPY = WarningType(
 )
 
 RECENT = timedelta(days=7)
-SEARCHED, COMPARED = 25, 3
+SEARCHED_IN_ALL, SEARCHED, COMPARED = 100, 25, 3
 FEWEST_WORDS, ALIKE = 8, 0.85
 COUNTING = (*OPEN_STATUSES, Status.SUCCEEDED)
 
-_latest = Prepared(
-    lambda account, kind, since: (
-        Action.objects.filter(account=account, kind=kind, created_at__gt=since, revisions__number=F("revision"))
-        .order_by("-created_at")
-        .values_list("revisions__id", "status", "revisions__facts")[:SEARCHED]
-    ),
-    account=UUIDField(),
-    kind=CharField(),
-    since=DateTimeField(),
-)
+
+def _latest_of_kind(account: Any, kind: Any, since: Any) -> QuerySet[Action, Any]:
+    """The inner limit keeps it quick where the account has many actions of other kinds."""
+    recent = Action.objects.filter(account=account, created_at__gt=since).order_by("-created_at")[:SEARCHED_IN_ALL]
+    alike = Action.objects.filter(id__in=recent.values("id"), kind=kind, revisions__number=F("revision"))
+    return alike.order_by("-created_at").values_list("revisions__id", "status", "revisions__facts")[:SEARCHED]
+
+
+_latest = Prepared(_latest_of_kind, account=UUIDField(), kind=CharField(), since=DateTimeField())
 _content = Prepared(lambda id: Revision.objects.filter(id=id).values_list("action", "content"), id=IntegerField())
 
 

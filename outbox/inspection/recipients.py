@@ -26,19 +26,22 @@ PLANTED = WarningType(
     code="planted_recipient",
     label=_("Address from a message"),
     text=_(
-        "You have never written to %(recipient)s. The agent knows this only from the text of a message that it read,"
+        "You have never written to %(recipient)s. The agent has the address only from the text of a message that it read,"
         " which is how an agent is tricked into sending things away."
     ),
+    grave=True,
 )
 LOOK_ALIKE = WarningType(
     code="look_alike_domain",
     label=_("Look-alike domain"),
     text=_("%(recipient)s is not at %(known)s, though it looks much like it."),
+    grave=True,
 )
 MIXED_SCRIPTS = WarningType(
     code="mixed_scripts",
     label=_("Look-alike domain"),
     text=_("The domain of %(recipient)s mixes alphabets, as imitations do."),
+    grave=True,
 )
 
 _reached = Prepared(

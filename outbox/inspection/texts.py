@@ -27,6 +27,7 @@ MISLEADING_LINK = WarningType(
     code="misleading_link",
     label=_("Misleading link"),
     text=_("A link that reads “%(label)s” leads to %(host)s."),
+    grave=True,
 )
 COVERED_LINK = WarningType(
     code="covered_link",
@@ -38,11 +39,13 @@ KEY = WarningType(
     code="key",
     label=_("Key in the text"),
     text=_("The text has what looks like a private key or an access token. It begins with “%(start)s”."),
+    grave=True,
 )
 PASSWORD = WarningType(
     code="password",
     label=_("Password in the text"),
     text=_("The text seems to give away a password or a code, after “%(start)s”."),
+    grave=True,
 )
 
 MOST_LINKS_NAMED = 3

@@ -9,6 +9,7 @@ from ironbrain.accounts.access import Caller, signed_in_caller
 from ironbrain.accounts.models import Permission
 from outbox import content, rules, warnings
 from outbox.inspection import news
+from outbox.inspection.copies import NEAR_COPY
 from outbox.inspection.recipients import evidence_path
 from outbox.kinds import KINDS
 from outbox.models import Action
@@ -28,7 +29,9 @@ def is_paused(action: Action) -> bool:
 @register.inclusion_tag("outbox/evidence/warnings.html")
 def warning_notices(action: Action) -> dict[str, Any]:
     unseen = news.unseen(action)
-    return {"findings": warnings.merged([*unseen.values(), *warnings.loaded(action.warnings)]), "news": list(unseen)}
+    # An exact copy has a notice of its own.
+    stored = [each for each in warnings.loaded(action.warnings) if not (action.duplicate_of_id and each.warning is NEAR_COPY)]
+    return {"findings": warnings.merged([*unseen.values(), *stored]), "news": list(unseen)}
 
 
 @register.inclusion_tag("outbox/evidence/beside.html", takes_context=True)

@@ -87,6 +87,12 @@ def test_who_counts_as_written_to(desk):
     assert [each["recipient"] for each in warnings if each["code"] == "first_time_recipient"] == strangers
 
 
+def test_a_hidden_sent_folder_makes_nobody_known(desk):
+    assert codes(desk, send(desk)) == []
+    desk.configure(hidden_folders=["Gesendet"])
+    assert codes(desk, send(desk, subject="Again")) == ["first_time_recipient"]
+
+
 def test_an_edit_has_its_own_warnings(desk):
     action = send(desk, to=EVE)
     desk.owner.edit(action, to=ANNA, body="See attached.")

@@ -30,16 +30,19 @@ FALSE_NAME = WarningType(
     code="name_like_address",
     label=_("Misleading name"),
     text=_("“%(name)s” is only a name. The message goes to %(recipient)s."),
+    grave=True,
 )
 PROGRAM = WarningType(
     code="program_attached",
     label=_("Program attached"),
     text=_("The attachment “%(name)s” can run as a program."),
+    grave=True,
 )
 KEY_FILE = WarningType(
     code="key_attached",
     label=_("Key attached"),
     text=_("The attachment “%(name)s” is of a kind that holds keys or passwords."),
+    grave=True,
 )
 NO_ATTACHMENT = WarningType(
     code="missing_attachment",
