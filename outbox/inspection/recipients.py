@@ -26,8 +26,8 @@ PLANTED = WarningType(
     code="planted_recipient",
     label=_("Address from a message"),
     text=_(
-        "You have never written to %(recipient)s. The agent has the address only from the text of a message that it read,"
-        " which is how an agent is tricked into sending things away."
+        "You have never written to %(recipient)s. The agent has the address only from the text of a message"
+        " that it read, which is how an agent is tricked into sending things away."
     ),
     grave=True,
 )

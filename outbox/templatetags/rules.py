@@ -30,7 +30,9 @@ def is_paused(action: Action) -> bool:
 def warning_notices(action: Action) -> dict[str, Any]:
     unseen = news.unseen(action)
     # An exact copy has a notice of its own.
-    stored = [each for each in warnings.loaded(action.warnings) if not (action.duplicate_of_id and each.warning is NEAR_COPY)]
+    stored = [
+        each for each in warnings.loaded(action.warnings) if not (action.duplicate_of_id and each.warning is NEAR_COPY)
+    ]
     return {"findings": warnings.merged([*unseen.values(), *stored]), "news": list(unseen)}
 
 

@@ -47,7 +47,8 @@ def test_a_display_name_that_looks_like_an_address(desk):
 
 
 @pytest.mark.parametrize(
-    ("typed", "shown"), [("pay@PaypaI.example", "pay@paypai.example"), ("pay@pаypal.example", "pay@xn--pypal-4ve.example")]
+    ("typed", "shown"),
+    [("pay@PaypaI.example", "pay@paypai.example"), ("pay@pаypal.example", "pay@xn--pypal-4ve.example")],
 )
 def test_a_look_alike_domain(desk, typed, shown):
     page = desk.page(send(desk, to=typed))

@@ -91,8 +91,7 @@ def test_a_member_can_tighten_the_floor_and_no_more(owner, teammate, make_desk):
     save(owner, FLOOR, kind="send_email", two_approvers="on")
     floor = Rule.objects.get()
     assert "Send an email Set by the organization Ask two people" in [
-        " ".join(row.text(separator=" ").split())
-        for row in parsed(teammate.browser().get(RULES)).css("#modes .row")
+        " ".join(row.text(separator=" ").split()) for row in parsed(teammate.browser().get(RULES)).css("#modes .row")
     ]
     assert texts(preview(teammate, **ALLOW_ANNA), "#overruling .badge") == ["Ask two people"]
     save(teammate, **ALLOW_ANNA)
