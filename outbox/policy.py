@@ -110,7 +110,7 @@ class Policy:
         return self.decide(Case(kind, owner_id))
 
     def for_account(self, kind: ActionKind[Any, Any], caller: Caller, account: ConnectedAccount) -> Setting:
-        return self.decide(Case(kind, account.owner_id, caller.agent and caller.agent.id, account.id))
+        return self.decide(Case(kind, account.owner_id, caller.agent.id if caller.agent else None, account.id))
 
     def strictest(self, kind: ActionKind[Any, Any], caller: Caller, accounts: Iterable[ConnectedAccount]) -> Setting:
         settings = [self.for_account(kind, caller, account) for account in accounts]

@@ -25,7 +25,7 @@ REMEMBERED_FOR = timedelta(days=30)
 JUST_BEFORE = timedelta(hours=1)
 EVENTS_SEARCHED = 2000
 ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-][\w.+'-]{0,63}@(?:[^\W_]|-){1,63}(?:\.(?:[^\W_]|-){1,63}){1,8}")
-PROSE = ("text", "snippet", "subject", "description", "summary", "location")
+PROSE = ("text", "body", "snippet", "subject", "description", "summary", "location")
 
 _mention = Prepared(
     lambda agent, digest: Mention.objects.filter(agent=agent, digest=digest).values_list("source", "item"),
@@ -55,8 +55,7 @@ def glimpse(caller: Caller, source: str, item: str) -> Glimpse | None:
 def note_result(caller: Caller, source: str, result: Result) -> None:
     """Notes the addresses in the text of a result, or of its items, that are not also in their header fields."""
     found: dict[str, str] = {}
-    items = vars(result).get("items")
-    for fields in (vars(each) for each in (items or [result]) if isinstance(each, BaseModel)):
+    for fields in map(_fields, vars(result).get("items") or [result]):
         texts = [text for name in PROSE if isinstance(text := fields.get(name), str) and "@" in text]
         if texts:
             item = str(fields.get("email_id") or fields.get("id") or "")
@@ -109,10 +108,16 @@ def _normalised(addresses: Iterable[str]) -> set[str]:
     return set(map(in_ascii, addresses))
 
 
+def _fields(value: Any) -> dict[str, Any]:
+    if isinstance(value, BaseModel):
+        return vars(value) | (value.model_extra or {})
+    return value if isinstance(value, dict) else {}
+
+
 def _parties(values: Iterable[Any]) -> Iterator[str]:
     for value in values:
         for person in value if isinstance(value, list) else [value]:
-            if isinstance(address := getattr(person, "address", None), str):
+            if isinstance(address := _fields(person).get("address"), str):
                 yield address
 
 

@@ -172,5 +172,5 @@ def _reads(caller: Caller, kinds: set[str], since: datetime) -> Iterator[Past]:
     latest = events.filter(data__operation__in=list(names), agent__isnull=False).order_by("-sequence")
     for event in latest[: MOST_REPLAYED + 1]:
         if owner_id := owners.get(event.subject) if event.subject else event.person_id:
-            kind = KINDS[names[event.data["operation"]]]
-            yield Past(event.created_at, policy.Case(kind, owner_id, event.agent_id, event.subject))
+            reading = KINDS[names[event.data["operation"]]]
+            yield Past(event.created_at, policy.Case(reading, owner_id, event.agent_id, event.subject))

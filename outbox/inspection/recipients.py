@@ -1,6 +1,6 @@
 """Warnings about whom an action goes to."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -54,7 +54,7 @@ _reached = Prepared(
 class AddressBook(Protocol):
     """Whom a person knows, by an integration's records."""
 
-    written_to: Collection[str]
+    written_to: set[str]
     domains: Domains
 
     def has_heard_from(self, address: str) -> bool: ...

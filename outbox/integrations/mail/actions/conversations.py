@@ -93,7 +93,7 @@ def for_review(caller: Caller, action: Action, letter: Letter) -> Conversation |
         return None
     subject_id, new = letter.original.email_id, _arrived_since(action, members, letter.original)
     shown = [email for email in members if email in members[-SHOWN:] or email.public_id == subject_id]
-    messages = Message.objects.filter(id__in=[email.message_id for email in shown])
+    messages = Message.objects.filter(id__in=[message_of(email).id for email in shown])
     texts, earlier = dict(messages.values_list("id", Left("text", SHOWN_CHARACTERS + 1))), quotes.Conversation()
 
     def contribution(email: Email) -> Contribution:

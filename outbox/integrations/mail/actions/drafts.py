@@ -129,7 +129,7 @@ def _based_on(caller: Caller, emails: list[Email], arguments: SaveDraftArguments
         letter.take(arguments)
         if arguments.body is None:
             letter.signature = ""
-    letter.draft, letter.draft_is_foreign = draft and Reference.to(draft), bool(draft and not own)
+    letter.draft, letter.draft_is_foreign = Reference.to(draft) if draft else None, bool(draft and not own)
     return letter
 
 
