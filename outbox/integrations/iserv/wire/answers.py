@@ -1,0 +1,40 @@
+"""JSON from IServ. An answer of another shape is an error, and never an empty result."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+import httpx2
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
+
+from ironbrain.catalog.errors import Refusal
+
+from ..markup import unrecognized
+from .link import checked
+
+T = TypeVar("T")
+Json = dict[str, Any]
+ACCEPT_JSON = {"Accept": "application/json"}
+
+_adapter: Any = cache(TypeAdapter)
+
+
+def json_of(response: httpx2.Response, shape: type[T]) -> T:
+    """Some routes wrap their data in an envelope."""
+    try:
+        value = from_json(checked(response).content, allow_inf_nan=False)
+    except ValueError:
+        raise unrecognized("this request") from None
+    if isinstance(value, dict) and value.get("status") == "error":
+        raise Refusal("server_refused", "IServ reports an error for this request.")
+    if isinstance(value, dict) and value.get("status") == "success" and "data" in value:
+        value = value["data"]
+    return shaped(value, shape)
+
+
+def shaped(value: Any, shape: type[T]) -> T:
+    try:
+        result: T = _adapter(shape).validate_python(value)
+    except ValidationError:
+        raise unrecognized("this request") from None
+    return result
