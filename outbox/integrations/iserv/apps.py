@@ -17,5 +17,6 @@ class IServConfig(AppConfig):
                 read_label=_("Read IServ"),
                 connect_url="iserv-connect",
                 detail_url="iserv-account",
+                checkup="outbox.integrations.iserv.checkup.checkup",
             )
         )

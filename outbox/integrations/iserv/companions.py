@@ -30,6 +30,8 @@ def calendars_of(account: IServAccount) -> CalendarAccount | None:
 
 def connect(caller: Caller, account: IServAccount, *, mail: bool, calendars: bool) -> list[str]:
     """Adds those that are wanted, and passes a new password on to those that are there. Says what failed."""
+    if account.problem:
+        return [_("Sign in to IServ again first.")]
     return [
         *_trying(lambda: _connect_mail(caller, account, mail), _("The school's mail is not connected: %(why)s")),
         *_trying(

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import TypeAdapter, ValidationError
 
-from ironbrain.accounts.access import Caller, access_own_account
+from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
 from ironbrain.accounts.sealing import seal, unseal
 from ironbrain.catalog.errors import Refusal
@@ -34,7 +34,6 @@ class SignIn:
     password: str = field(repr=False)
     with_mail: bool = False
     with_calendars: bool = False
-    repairs: UUID | None = None
 
 
 @dataclass
@@ -122,11 +121,9 @@ def enter_code(caller: Caller, paused: Paused, typed: str) -> Connected | Paused
 
 def _account_for(caller: Caller, sign_in: SignIn) -> IServAccount:
     caller.require(Permission.CONNECT)
-    if sign_in.repairs:
-        return access_own_account(caller, IServAccount, sign_in.repairs)
     whose = {"owner": caller.person, "organization": caller.organization}
     where = {"origin": sign_in.origin, "username": sign_in.username}
-    # Connecting the same account again signs it in again.
+    # Connecting the same account again repairs it.
     return IServAccount.objects.filter(**whose, **where).first() or IServAccount(**whose, **where)
 
 

@@ -11,6 +11,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from ironbrain.accounts.access import Caller, access_account, specific
+from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.accounts.problems import report_problem
 from ironbrain.accounts.sealing import seal, unseal
 from ironbrain.catalog.errors import Refusal
@@ -34,13 +35,18 @@ _kept: dict[tuple[UUID, str], _Kept] = {}
 _lock = threading.Lock()
 
 
-def access_school(caller: Caller, account_id: UUID | None, module: str = "") -> IServAccount:
+def choose_school(caller: Caller, account_id: UUID | None, module: str = "") -> ConnectedAccount:
+    """The named account, or the only one with that module."""
     having = [account.id for account in caller.accounts_of(KIND, module)]
     account = access_account(caller, KIND, account_id or (having[0] if len(having) == 1 else None))
     if module and module not in account.features:
         hint = "iserv_auth_status shows its modules, and looks for new ones."
         raise Refusal("missing_module", f"This school's IServ does not have the module {module}.", hint)
-    return specific(account, IServAccount)
+    return account
+
+
+def access_school(caller: Caller, account_id: UUID | None, module: str = "") -> IServAccount:
+    return specific(choose_school(caller, account_id, module), IServAccount)
 
 
 @contextmanager

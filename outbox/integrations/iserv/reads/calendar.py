@@ -73,7 +73,7 @@ def read_holidays(call: Call[Any]) -> Found:
     today = localdate(timezone=SCHOOL_ZONE)
     first, last = today - 183 * DAY, today + 548 * DAY
     span = {"start": first.isoformat(), "end": last.isoformat()}
-    response = call.get(headers=ACCEPT_JSON, path="", **span)
+    response = call.get("", ACCEPT_JSON, **span)
     if response.status_code == 404:
         response = call.get("/iserv/calendar/feed/plugin", ACCEPT_JSON, **span)
     official = [_holiday(event, _kind(event)) for event in json_of(response, list[Json])]

@@ -1,16 +1,21 @@
 """A route of the catalog, one call of it, and what that finds."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 import httpx2
 
+from ironbrain.catalog.errors import Refusal
+
 from ..markup import Document, unrecognized
 from ..models import IServAccount
 from ..wire.answers import ACCEPT_JSON, Json, json_of
 from ..wire.link import Link, checked
 from .arguments import Query
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 QueryT = TypeVar("QueryT", bound=Query, covariant=True)
@@ -66,6 +71,18 @@ class Call(Generic[QueryT]):
     arguments: QueryT
     part: str | None = None
     """An earlier answer's `here` or `onward`."""
+    start: int = 0
+    """The item or character of that part to begin with."""
+
+    def run(self) -> Found:
+        assert self.route.read
+        try:
+            return self.route.read(self)
+        except Refusal:
+            raise
+        except Exception:  # No school's answers are specified, and one odd answer must not end a batch.
+            logger.exception("Reading %s failed", self.route.id)
+            raise unrecognized(self.route.id) from None
 
     def get(self, path: str = "", headers: Mapping[str, str] | None = None, **more: Any) -> httpx2.Response:
         values = dict(self.arguments)

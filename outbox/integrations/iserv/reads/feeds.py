@@ -61,7 +61,9 @@ def read_badges(call: Call[Any]) -> Found:
 def read_quota(call: Call[Any]) -> Found:
     document = call.page()
     for usage in filter(None, document.embedded("script#user-diskusage-data")):
-        return Found(items=[picked(entry, ("label", "size", "sizeHuman")) or entry for entry in shaped(usage, list[Json])])
+        return Found(
+            items=[picked(entry, ("label", "size", "sizeHuman")) or entry for entry in shaped(usage, list[Json])]
+        )
     return generic.extract(document, unexpected=True)
 
 

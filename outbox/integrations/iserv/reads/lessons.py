@@ -65,7 +65,11 @@ class Change(Record):
 
     @property
     def actual(self) -> Json:
-        return {"subject": self.substitution_subject, "teacher": self.substitution_teacher, "room": self.substitution_room}
+        return {
+            "subject": self.substitution_subject,
+            "teacher": self.substitution_teacher,
+            "room": self.substitution_room,
+        }
 
     @property
     def periods(self) -> list[int | None]:

@@ -81,7 +81,9 @@ class Listing:
 
 def _has_blank_table(document: Document, content: LexborNode) -> bool:
     """A table that a script fills looks the same, so there must be no sign of one."""
-    names = [COLUMN_NAMES.get(heading.casefold()) for table in content.css("table") for heading in tables.headings(table)]
+    names = [
+        COLUMN_NAMES.get(heading.casefold()) for table in content.css("table") for heading in tables.headings(table)
+    ]
     scripted = document.tree.css_first("#content script, main script, table[data-ajax], table[data-url]")
     return "title" in names and not scripted
 
@@ -119,13 +121,20 @@ def _item(document: Document, row: tables.Row, pattern: str, has_headings: bool)
         name = COLUMN_NAMES.get(heading.casefold(), heading) if has_headings else heading
         item[heading if name in item else name] = tables.moment(text) if name in DATES else text
     if "tags" in item:
-        item["tags"] = [line(tag) for tag in row.node.css(".label, .badge") if line(tag) in item["tags"]] or [item["tags"]]
+        item["tags"] = [line(tag) for tag in row.node.css(".label, .badge") if line(tag) in item["tags"]] or [
+            item["tags"]
+        ]
     if "lastPost" in item and (dated := row.node.css_first("[data-date]")):
         item["lastPostAt"] = attribute(dated, "data-date")
     for anchor in row.node.css("a[href]"):
         url = document.link(anchor)
         if pattern and (match := re.match(pattern, url)) and line(anchor):
-            return {"id": int(match[1]) if match[1].isdecimal() else match[1], **item, "title": line(anchor), "url": url}
+            return {
+                "id": int(match[1]) if match[1].isdecimal() else match[1],
+                **item,
+                "title": line(anchor),
+                "url": url,
+            }
     return item | {"url": next((each["url"] for each in document.links(row.node)), None)}
 
 
@@ -149,7 +158,10 @@ def _cell_value(cell: Any) -> Any:
 def news(document: Document, content: LexborNode) -> Iterator[tuple[LexborNode | None, Json]]:
     for node in content.css(".row.news"):
         if anchor := node.css_first(".news-title a"):
-            url, facts = document.link(anchor), [part.strip() for part in line(node.css_first(".text-muted")).split("|")]
+            url, facts = (
+                document.link(anchor),
+                [part.strip() for part in line(node.css_first(".text-muted")).split("|")],
+            )
             teaser = " ".join(map(line, node.css("p:not(.text-muted)")))
             item: Json = {"id": int(match[1]) if (match := NEWS_LINK.match(url)) else None, "title": line(anchor)}
             item |= zip(("date", "author", "category"), [tables.moment(facts[0]), *facts[1:]], strict=False)

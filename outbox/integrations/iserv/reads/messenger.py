@@ -168,4 +168,6 @@ def read_members(call: Call[arguments.Room]) -> Found:
 
 def read_profile(call: Call[arguments.Profile]) -> Found:
     profile = Matrix(call.link).get(Json, "profile", call.arguments.user_id)
-    return Found({"userId": call.arguments.user_id, "name": profile.get("displayname"), "avatarUrl": profile.get("avatar_url")})
+    return Found(
+        {"userId": call.arguments.user_id, "name": profile.get("displayname"), "avatarUrl": profile.get("avatar_url")}
+    )

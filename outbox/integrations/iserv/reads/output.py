@@ -47,9 +47,9 @@ def size(value: Any) -> int:
     return len(to_json(value).decode())
 
 
-def present(call: Call[Any], found: Found, start: int, room: int) -> Content:
-    """At most `room` characters of JSON, from the item or character `start` on."""
-    cleaner = Cleaner(call.link.secrets)
+def present(call: Call[Any], found: Found, room: int) -> Content:
+    """At most `room` characters of JSON."""
+    cleaner, start = Cleaner(call.link.secrets), call.start
     is_long = bool(found.items or found.text)
     fields = cleaner.fit(found.fields, (room - ENVELOPE) // (3 if is_long else 1))
     room -= ENVELOPE + size(fields)

@@ -1,15 +1,18 @@
 """A real Matrix server for the messenger. It listens on loopback, has no federation, and dials nothing."""
 
+import fcntl
 import hmac
 import json
+import os
 import secrets
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from urllib.parse import quote
 
 import httpx2
+import pytest
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -18,6 +21,7 @@ from tests.lab.environment import OUTSIDE, PASSWORD, new_folder
 
 RELEASE = "matrix-synapse==1.163.2"
 SECRET = "test-only"
+STARTED = pytest.StashKey()
 UNLIMITED = {"per_second": 1000, "burst_count": 1000}
 
 
@@ -68,6 +72,31 @@ def synapse():
         yield f"http://{HOST}:{port}"
 
 
+@contextmanager
+def shared_synapse(folder):
+    """One for all workers of a run. Whichever needs it first starts it, and stops it when the others are done."""
+    address = folder / "synapse.url"
+    with (folder / "synapse.users").open("w") as users, ExitStack() as own:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        with FileLock(folder / "synapse.start"):
+            if not address.exists():
+                address.write_text(own.enter_context(synapse()))
+                own.callback(address.unlink)
+                own.callback(fcntl.flock, users, fcntl.LOCK_EX)
+        yield address.read_text()
+
+
+def synapse_of(request):
+    """A function and no fixture, because tests/catalog needs it too."""
+    session = request.session
+    if STARTED not in session.stash:
+        folder, stack = request.getfixturevalue("tmp_path_factory").getbasetemp(), ExitStack()
+        session.addfinalizer(stack.close)
+        url = stack.enter_context(shared_synapse(folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder))
+        session.stash[STARTED] = Synapse(url)
+    return session.stash[STARTED]
+
+
 class Synapse:
     def __init__(self, url):
         self.http = httpx2.Client(base_url=url, trust_env=False, timeout=120, verify=False)  # no TLS: loads no roots
@@ -96,7 +125,9 @@ class MatrixUser:
 
     def log_in(self):
         identifier = {"type": "m.id.user", "user": self.id}
-        return self.call("POST", "login", body={"type": "m.login.password", "identifier": identifier, "password": PASSWORD})
+        return self.call(
+            "POST", "login", body={"type": "m.login.password", "identifier": identifier, "password": PASSWORD}
+        )
 
     def new_room(self, *others, **options):
         room = self.call("POST", "createRoom", body={"invite": [other.id for other in others], **options})["room_id"]

@@ -1,0 +1,80 @@
+"""The read tools, generated from the route catalog."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from ironbrain.accounts.access import Caller
+from ironbrain.accounts.models import ConnectedAccount
+from ironbrain.catalog.cursors import read_cursor
+from ironbrain.catalog.registry import Operation, declare
+from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Result
+from outbox import reads
+
+from .companions import check_no_side_door
+from .models import KIND
+from .reads.arguments import Query
+from .reads.call import Call, Found, Route
+from .reads.output import Content, present
+from .routes import ROUTES
+from .sessions import access_school, choose_school, visiting
+
+ALL_TOOLS = "iserv:all-tools"
+PROSE = ("text", "body", "teaser", "message", "description")
+
+
+class Prose(Result):
+    text: str
+
+
+@contextmanager
+def calling(caller: Caller, route: Route, arguments: Query) -> Iterator[Call[Any]]:
+    account = access_school(caller, arguments.account_id, route.module)
+    if route.mirrors:
+        check_no_side_door(caller, account, route.mirrors)
+    part, start = read_cursor(arguments.cursor, route.tool) if arguments.cursor else (None, 0)
+    with visiting(account) as link:
+        yield Call(link, account, route, arguments, part, start)
+
+
+def hand_over(caller: Caller, call: Call[Any], found: Found, room: int = MAX_RESULT_CHARS) -> Content:
+    content = present(call, found, room)
+    texts = [content.text, *(item.get(name) for item in content.items or () for name in PROSE)]
+    # So that a reviewer is warned of mail to an address that the agent has from such a text.
+    reads.note_result(caller, KIND, Prose(text="\n".join(text for text in texts if isinstance(text, str))))
+    return content
+
+
+def _declare(route: Route) -> None:
+    def run(caller: Caller, arguments: Query) -> Content:
+        with calling(caller, route, arguments) as call:
+            return hand_over(caller, call, call.run())
+
+    declare(
+        Operation(
+            name=route.tool,
+            description=f"IServ: {route.summary}",
+            input=route.arguments,
+            output=Content,
+            run=run,
+            route=f"GET iserv/{route.id.replace('.', '/').replace('_', '-')}",
+            scope=KIND,
+            account_kind=KIND,
+            reads=partial(_school, route.module),
+            listed=partial(_is_listed, route),
+        )
+    )
+
+
+def _school(module: str, caller: Caller, arguments: Query) -> list[ConnectedAccount]:
+    return [choose_school(caller, arguments.account_id, module)]
+
+
+def _is_listed(route: Route, caller: Caller) -> bool:
+    return (route.is_core or caller.has_scope(ALL_TOOLS)) and bool(caller.accounts_of(KIND, route.module))
+
+
+for _route in ROUTES.values():
+    if _route.read:
+        _declare(_route)

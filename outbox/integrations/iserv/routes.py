@@ -1,0 +1,141 @@
+"""The route catalog: all that Ironbrain knows of IServ's addresses. A route with a reader becomes a tool."""
+
+from .reads import arguments as args
+from .reads import calendar, feeds, lists, messenger, people, timetable
+from .reads.call import Route
+from .reads.generic import read_page
+from .reads.lists import Listing, table_rows
+
+ROOM = "/_matrix/client/v3/rooms/{room_id}"
+MAIL = "/iserv/mail/api/v2/account/{address}"
+PEOPLE = {"query": "{query}", "limit": "{limit}"}
+RECIPIENTS = {"type": "list,mail", **PEOPLE}
+EXERCISES = {"filter[search]": "{search}", "filter[status]": "{status}", "filter[tag][]": "{tags}"}
+EXERCISES |= {"sort[by]": "{sort_by}", "sort[dir]": "{sort_direction}"}
+EXERCISE_ROWS = table_rows(r"/iserv/exercise/show/(\d+)")
+ROWS = Listing(table_rows())
+
+# fmt: off
+# Id, path, summary, more words to find it by, reader, arguments, query.
+_ROUTES = [
+    Route("account.get", "/iserv/account/my", "Your name, address, roles, groups and rights.",
+          "konto ich me whoami rollen rechte", people.read_account),
+    Route("account.info", "/iserv/account/info", "What IServ has stored about your account.", "konto daten", read_page),
+    Route("account.settings", "/iserv/account/settings", "Your settings.", "einstellungen sprache language", read_page),
+    Route("account.last_logins", "/iserv/account/info/last_logins", "Your latest logins.", "anmeldungen", read_page),
+    Route("profile.get", "/iserv/profile/public/edit", "Your public profile.", "profil", read_page),
+
+    Route("users.find", "/iserv/core/autocomplete/api", "Find people and lists at the school by name.",
+          "search teacher student lehrer schüler person suchen", people.read_suggestions, args.People, RECIPIENTS,
+          is_core=True, tool_name="iserv_search_users"),
+    Route("users.autocomplete", "/iserv/core/autocomplete/api", "Suggestions for a mail recipient.",
+          "empfänger", people.read_suggestions, args.People, RECIPIENTS),
+    Route("users.messenger_autocomplete", "/iserv/autocomplete/api/autocomplete", "Suggestions for a chat partner.",
+          "empfänger", people.read_suggestions, args.People, {"type": "userid", **PEOPLE}),
+    Route("users.search", "/iserv/addressbook/public", "Search the school's address book.",
+          "adressbuch people", people.read_address_book, args.People, {"filter[search]": "{query}"}),
+    Route("users.show", "/iserv/addressbook/public/show/{account}", "One person's entry in the address book.",
+          "adressbuch kontakt", read_page, args.Account),
+    Route("users.personal", "/iserv/addressbook/personal", "Your own address book.", "adressbuch kontakte", read_page),
+    Route("users.avatar", "/iserv/core/avatar/user/{account}", "A person's picture.",
+          "bild foto photo", people.read_avatar, args.Account),
+
+    Route("notifications.list", feeds.NOTIFICATIONS, "Unread notifications.",
+          "benachrichtigungen ungelesen", feeds.read_notifications, args.Notifications),
+    Route("notifications.badges", "/iserv/app/navigation/badges", "How much is new in each module.",
+          "zähler unread counts", feeds.read_badges),
+    Route("notifications.read_all", "/iserv/notification/api/v1/notifications/readall",
+          "Mark all notifications as read.", "benachrichtigungen gelesen", method="POST", effect="write"),
+
+    Route("calendar.events", calendar.EVENTS, "The events of all calendars between two days.",
+          "kalender termine appointments", calendar.read_events, args.Span, mirrors="calendar"),
+    Route("calendar.upcoming", "/iserv/calendar/api/upcoming", "The next events.",
+          "kalender termine nächste", calendar.read_upcoming, query={"limit": "{limit}"}, mirrors="calendar"),
+    Route("calendar.search", "/iserv/calendar/api/lookup_event", "Find events by title.", "kalender termine suchen",
+          calendar.read_matches, args.EventSearch, {"summary": "{query}"}, mirrors="calendar"),
+    Route("calendar.sources", "/iserv/calendar/api/eventsources", "Your calendars.",
+          "kalender", feeds.read_array, mirrors="calendar"),
+    Route("calendar.holidays", "/iserv/calendar4/plugin", "The next school breaks, public holidays and movable days.",
+          "ferien feiertage schulfrei vacation", calendar.read_holidays, args.Holidays, {"plugin": "holiday"}),
+    Route("calendar.overview", "/iserv/calendar", "The calendar's start page.", "", read_page, mirrors="calendar"),
+    Route("calendar.delete_event", "/iserv/calendar/delete", "Delete an event or its series.",
+          "termin löschen", method="POST", effect="destructive"),
+    Route("calendar.plugin_events", "/iserv/calendar4/plugin", "Exams and exercises as events.",
+          "klausurplan klassenarbeiten", status="experimental"),
+    Route("calendar.caldav", "/caldav/", "CalDAV. Connect it as an ordinary calendar.", status="documented-only"),
+
+    Route("files.size", "/iserv/file/calc", "The size of a folder.",
+          "dateien ordner größe", feeds.read_object, args.Folder, {"path": "{folder}"}),
+    Route("files.quota", "/iserv/du/account", "The disk space in use.", "dateien speicherplatz", feeds.read_quota),
+    Route("files.overview", "/iserv/file", "The start page of your files.", "dateien", read_page),
+
+    Route("mail.list", f"{MAIL}/message", "The newest mail in a folder.", "email posteingang inbox", feeds.read_mails,
+          args.Mails, {"limit": "{limit}", "sort": "date", "order": "desc"}, mirrors="mail"),
+    Route("mail.message", MAIL + "/mailbox/{mailbox}/message/{uid}", "One mail. IServ may mark it as read.",
+          "email", feeds.read_mail, args.Mail, mirrors="mail"),
+    Route("mail.overview", "/iserv/mail", "The mail module's start page.", "email", read_page, mirrors="mail"),
+    Route("mail.send", "smtps:465", "Send an email.", "email senden schreiben", method="SMTP", effect="communicative"),
+
+    Route("messenger.list_rooms", "/_matrix/client/v3/sync", "Your messenger rooms, with unread counts.",
+          "chats räume", messenger.read_rooms, is_core=True),
+    Route("messenger.list_contacts", "/_matrix/client/v3/sync", "The people you have direct chats with.",
+          "kontakte", messenger.read_contacts, is_core=True),
+    Route("messenger.list_messages", f"{ROOM}/messages", "A room's messages, newest first. They stay unread.",
+          "chat nachrichten verlauf history", messenger.read_messages, args.History, is_core=True),
+    Route("messenger.list_members", f"{ROOM}/members", "A room's members.",
+          "chat mitglieder", messenger.read_members, args.Room, is_core=True),
+    Route("messenger.get_profile", "/_matrix/client/v3/profile/{user_id}", "A messenger user's name.",
+          "chat profil", messenger.read_profile, args.Profile, is_core=True),
+    Route("messenger.overview", "/iserv/messenger/", "The messenger's start page.", "", read_page),
+    Route("messenger.direct_form", "/iserv/messenger/form/directmessage/create",
+          "The form for a new direct chat. It is not submitted.", "", read_page),
+    Route("messenger.send_message", ROOM + "/send/m.room.message/{transaction}", "Send a message to a room.",
+          "chat nachricht senden schreiben", method="PUT", effect="communicative"),
+    Route("messenger.delete_message", ROOM + "/redact/{event_id}/{transaction}", "Delete a message.",
+          "chat nachricht löschen", method="PUT", effect="destructive"),
+    Route("messenger.leave_room", f"{ROOM}/leave", "Leave a room.", "chat raum verlassen",
+          method="POST", effect="destructive"),
+
+    Route("exercise.list", "/iserv/exercise", "Current exercises, with their deadlines.",
+          "aufgaben hausaufgaben homework assignments tasks due", Listing(EXERCISE_ROWS), args.Exercises, EXERCISES),
+    Route("exercise.past", "/iserv/exercise/past", "Past exercises.", "aufgaben hausaufgaben homework vergangene",
+          Listing(EXERCISE_ROWS, "/iserv/exercise/past/exercise"), args.Exercises, EXERCISES),
+    Route("exercise.show", "/iserv/exercise/show/{id}", "One exercise.", "aufgabe", status="experimental"),
+
+    Route("timetable.week", "/iserv/timetable/data", "A week's lessons, with substitutions and cancellations.",
+          "stundenplan vertretungsplan woche schedule", timetable.read_week, args.Week, is_core=True),
+    Route("timetable.today", "/iserv/timetable/data", "Today's lessons, with substitutions and cancellations.",
+          "stundenplan vertretungsplan heute schedule", timetable.read_today, args.Today, is_core=True),
+    Route("timetable.overview", "/iserv/timetable/data", "The timetable: the same as timetable.week.",
+          "stundenplan", timetable.read_week, args.Week),
+
+    Route("news.list", "/iserv/news", "The school's news, with teasers.", "neuigkeiten nachrichten announcements",
+          Listing(lists.news), args.News, {"search": "{search}", "show": "{show}"}),
+    Route("news.show", "/iserv/news/show/{id}", "One news item in full.", "artikel", lists.read_article, args.ById),
+
+    Route("poll.list", "/iserv/poll", "Polls.", "umfragen surveys abstimmung", ROWS),
+    Route("forums.list", "/iserv/forums", "Forums, by category.", "foren", Listing(table_rows(r"/iserv/forum/(\d+)/?$"))),
+    Route("forums.topics", "/iserv/forum/{id}", "The first page of a forum's topics.",
+          "foren themen", Listing(table_rows(r"/iserv/forum/\d+/topic/(\d+)")), args.ById),
+    Route("forums.posts", "/iserv/forum/{forum_id}/topic/{id}", "The first page of a topic's posts.",
+          "foren beiträge", Listing(lists.posts), args.Topic),
+    Route("course_selection.list", "/iserv/courseselection", "Open course selections.", "kurswahlen electives", ROWS),
+    Route("mailing_lists.list", "/iserv/mailinglist", "Mailing lists.", "mailinglisten verteiler", ROWS),
+    Route("etherpad.list", "/iserv/etherpad", "Shared texts.", "texte pads documents",
+          Listing(lists.pads), args.Search, {"filter[Default]": "{search}"}),
+    Route("print.overview", "/iserv/print", "Print jobs.", "drucken drucker printing printer", Listing(lists.print_jobs)),
+    Route("groupview.overview", "/iserv/groupview", "Your groups.",
+          "gruppen klassen kurse classes", Listing(lists.groups), query={"showHidden": "1"}),
+    Route("help.overview", "/iserv/help", "The help pages.", "hilfe", read_page),
+    Route("office.overview", "/iserv/office", "The office module's start page.", "dokumente", read_page),
+    Route("conference.overview", "/iserv/videoconference", "Video conferences.", "videokonferenzen", read_page),
+    Route("conference.health", "/iserv/videoconference/api/health", "The load on the conference servers.",
+          "videokonferenzen auslastung", feeds.read_object),
+    Route("app.legal", "/iserv/app/legal", "Imprint and privacy notice.", "impressum datenschutz", read_page),
+
+    Route("pinboard.list", "/iserv/dsa-pinboard", "Pinboards.", "pinnwand", status="experimental"),
+    Route("excalidraw.launch", "/iserv/excalidraw", "The whiteboard.", "tafel", status="experimental"),
+    Route("education.launch", "/iserv/eduplacesconnector", "Eduplaces apps.", "lernapps", status="experimental"),
+]
+# fmt: on
+ROUTES = {route.id: route for route in _ROUTES}
