@@ -52,14 +52,14 @@ def _trying(step: Callable[[], None], message: str) -> list[str]:
 def _connect_mail(caller: Caller, account: IServAccount, wanted: bool) -> None:
     host = account.host if account.host.endswith("]") else account.host.rsplit(":", 1)[0]
     servers = {"imap_url": f"imaps://{host}:{IMAP_PORT}", "smtp_url": f"smtps://{host}:{SMTP_PORT}"}
-    login = mail.Login(username=account.username, secret=account.secret, oauth=None, **servers)
+    login = mail.Login(username=account.username, secret=account.secret, **servers)
     existing = mail_of(account)
+    # A mailbox that its owner set up in another way stays as it is.
+    is_ours = all(getattr(existing, name, None) == url for name, url in servers.items())
     if existing is None and wanted:
         mail.add_account(caller, account.address, login)
-    # The password goes to no server but the school's.
-    elif existing and all(getattr(existing, name) == url for name, url in servers.items()):
-        if existing.problem or existing.secret != account.secret:
-            mail.change_login(caller, existing, login)
+    elif existing and is_ours and (existing.problem or existing.secret != account.secret):
+        mail.change_login(caller, existing, login)
 
 
 def _connect_calendars(caller: Caller, account: IServAccount, wanted: bool) -> None:

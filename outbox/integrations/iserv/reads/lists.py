@@ -16,7 +16,7 @@ from . import generic, tables
 from .call import Call, Found
 
 COLUMNS = {
-    "title": "titel|title|name|aufgabe|exercise|task|umfrage|poll|kurswahl|selection|forum|thema|topic|dokument|document",
+    "title": "titel|title|name|aufgabe|exercise|task|umfrage|poll|kurswahl|selection|forum|thema|topic|dokument",
     "start": "starttermin|start|start date|beginn",
     "deadline": "abgabetermin|abgabe|deadline|due date|frist",
     "end": "ende|end|endtermin|end date",

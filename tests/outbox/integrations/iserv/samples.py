@@ -10,7 +10,8 @@ MODULES = (
 ADDRESS = "ida.funk@school.example"
 MAIL_API = f"/iserv/mail/api/v2/account/{ADDRESS}"
 FRAME = """<!doctype html><html><head><title>IServ</title><script>var csrf = "script-secret";</script></head><body>
-<nav><a href="/iserv/auth/logout?_csrf=logout-secret">Abmelden</a></nav><div id="content">{content}</div></body></html>"""
+<nav><a href="/iserv/auth/logout?_csrf=logout-secret">Abmelden</a></nav>
+<div id="content">{content}</div></body></html>"""
 MONDAY = "2031-03-10"
 IDA = f"Ida Funk <{ADDRESS}>"
 
@@ -106,7 +107,7 @@ def routes(marker):
         ],
         "/iserv/calendar4/plugin": [],
         "/iserv/file/calc": {"status": "success", "data": {"size": "4 MB"}},
-        "/iserv/du/account": '<script id="user-diskusage-data">([{"label": "Files", "size": "9", "color": "#f00"}])</script>',
+        "/iserv/du/account": '<script id="user-diskusage-data">([{"label": "Files", "size": "9"}])</script>',
         f"{MAIL_API}/message": {"items": [envelope], "offset": 0, "total": 1},
         f"{MAIL_API}/mailbox/SU5CT1g/message/31": {"envelope": envelope, "content": {"rich": [rich], "plain": []}},
         "/iserv/exercise": exercises(marker),
@@ -115,7 +116,7 @@ def routes(marker):
         "/iserv/timetable/data": week(*(lesson(3, marker, dow=dow) for dow in range(1, 8))),
         "/iserv/news": f"""<div class="row news"><h3 class="news-title"><a href="/iserv/news/show/88">{marker}</a></h3>
             <p class="text-muted">05.03.2031 | Ida Funk | Allgemein</p><p>Beginn um <b>n</b>eun Uhr.</p></div>""",
-        "/iserv/news/show/88": f'<h1>{marker}</h1><div class="news-content"><p>Beginn um neun.</p><p>Bis dann</p></div>',
+        "/iserv/news/show/88": f'<h1>{marker}</h1><div class="news-content"><p>Um neun.</p><p>Bis dann</p></div>',
         "/iserv/poll": '<h1>Umfragen</h1><div class="alert alert-info">Es gibt keine Umfragen.</div>',
         "/iserv/forums": table(
             ["", "", "Forum", "Themen", "Beiträge", "Neu", "Letzter Beitrag"],
@@ -132,7 +133,8 @@ def routes(marker):
             attributes='id="forum-list"',
         ),
         "/iserv/forum/88": table(["Thema"], ['<a class="topic-title" href="/iserv/forum/88/topic/88">Preise</a>']),
-        "/iserv/forum/88/topic/88": '<div class="post"><b class="post-author">Tom</b><p class="post-content">Teuer</p></div>',
+        "/iserv/forum/88/topic/88": """<div class="post"><b class="post-author">Tom</b>
+            <p class="post-content">Teuer</p></div>""",
         "/iserv/courseselection": "<p>There are no open selections.</p>",
         "/iserv/mailinglist": table(["Title", "Owner", "Entries"], ["Eltern 8c", "Ida Funk", "27"]),
         "/iserv/print": '<form><input type="file"></form><ul><li>(07) Arbeitsblatt.pdf</li></ul>',

@@ -132,7 +132,7 @@ def test_no_argument_reaches_another_path(agent, school):
         ("exercise_list", {}, {"id": 204, "deadline": "2031-03-14T18:00:00+01:00", "tags": ["Physik", "8c"]}),
         ("exercise_past", {}, {"title": "Hebel", "start": "2031-03-10"}),
         ("news_list", {}, {"id": 88, "date": "2031-03-05", "author": "Ida Funk", "teaser": "Beginn um neun Uhr."}),
-        ("news_show", {"id": 88}, {"title": "Linsen", "text": "Beginn um neun.\nBis dann"}),
+        ("news_show", {"id": 88}, {"title": "Linsen", "text": "Um neun.\nBis dann"}),
         ("forums_list", {}, {"id": 88, "category": "Allgemein", "posts": "9", "lastPostAt": "2031-03-09T08:00"}),
         ("forums_topics", {"id": 88}, {"id": 88, "title": "Preise"}),
         ("forums_posts", {"forumId": 88, "id": 88}, {"author": "Tom", "text": "Teuer"}),
