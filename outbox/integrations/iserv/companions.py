@@ -1,6 +1,7 @@
 """The school's mail and calendars, as ordinary accounts beside the IServ account."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -51,7 +52,7 @@ def _trying(step: Callable[[], None], message: str) -> list[str]:
 
 def _connect_mail(caller: Caller, account: IServAccount, wanted: bool) -> None:
     host = account.host if account.host.endswith("]") else account.host.rsplit(":", 1)[0]
-    servers = {"imap_url": f"imaps://{host}:{IMAP_PORT}", "smtp_url": f"smtps://{host}:{SMTP_PORT}"}
+    servers: dict[str, Any] = {"imap_url": f"imaps://{host}:{IMAP_PORT}", "smtp_url": f"smtps://{host}:{SMTP_PORT}"}
     login = mail.Login(username=account.username, secret=account.secret, **servers)
     existing = mail_of(account)
     # A mailbox that its owner set up in another way stays as it is.

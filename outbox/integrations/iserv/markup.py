@@ -36,10 +36,10 @@ class Document:
         root = next(filter(None, map(self.tree.clone().css_first, selectors)), None)
         if root is None:
             raise unrecognized()
-        for node in reversed(root.css(f"{NOISE}, {MAYBE_HIDDEN}")):
+        for node in [*root.css(NOISE), *filter(_is_hidden, root.css(MAYBE_HIDDEN))]:
             # Without a cell, the later ones would slip under the wrong heading.
-            if node != root and node.tag not in ("td", "th") and (_is_hidden(node) or node in node.css(NOISE)):
-                node.decompose()
+            if node.mem_id != root.mem_id and node.tag not in ("td", "th"):
+                node.decompose(recursive=False)
         for node in root.css(BLOCKS):
             node.insert_before(BREAK)
             node.insert_after(BREAK)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 from django.utils import timezone
 
 from ironbrain.accounts.access import Caller, access_account, specific
@@ -75,6 +77,11 @@ def forget(account_id: UUID | None = None) -> None:
     with _lock:
         for key in [key for key in _kept if account_id in (None, key[0])]:
             _kept.pop(key).link.browser.http.close()
+
+
+@receiver(post_delete, sender=IServAccount)
+def _forget_removed(instance: IServAccount, **_: object) -> None:
+    forget(instance.id)
 
 
 def _keep(account: IServAccount) -> _Kept:

@@ -57,10 +57,12 @@ class _Prose:
         self.links: list[dict[str, str]] = []
 
     def add(self, text: str) -> Iterator[Json]:
-        if text == BREAK and any(map(str.strip, self.pieces)):
-            yield from self.flush()
-        elif text != BREAK:
+        if text != BREAK:
             self.pieces.append(text)
+        elif any(map(str.strip, self.pieces)):
+            yield from self.flush()
+        else:
+            self.pieces = []
 
     def flush(self) -> Iterator[Json]:
         text = " ".join(paragraphs("".join(self.pieces)))

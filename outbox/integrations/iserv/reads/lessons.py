@@ -134,6 +134,11 @@ class ClassicWeek(Record):
     plain_timetable: list[Lesson] | None = Field(None, validation_alias="plain-timetable")
     updated: str | None = Field(None, validation_alias=AliasPath("meta", "last-updated"))
 
+    @property
+    def facts(self) -> Json:
+        hint = "IServ lists no lessons for this week, which may be a holiday. These are the regular ones."
+        return {"updated": self.updated, "hint": hint if self.plain_timetable and not self.timetable else None}
+
     def lessons(self, monday: date) -> list[Json]:
         slots, used, lessons = self._changes_by_slot(monday), set(), []
         for lesson in self.timetable or self.plain_timetable or ():

@@ -68,8 +68,8 @@ class Listing:
         content = document.content()
         is_blank = _has_blank_table(document, content)
         pairs = list(self.find(document, content))
-        for node in [*reversed(content.css("button, select")), *(node for node, _item in reversed(pairs) if node)]:
-            node.decompose()
+        for node in [*content.css("button, select"), *(node for node, _item in pairs if node)]:
+            node.decompose(recursive=False)
         rest = [block for block in generic.blocks(document, content) if "heading" not in block]
         if pairs:
             return Found({"alsoOnPage": rest[:MOST_OTHER_BLOCKS] or None}, [item for _node, item in pairs])
@@ -182,7 +182,7 @@ def posts(document: Document, content: LexborNode) -> Iterator[tuple[LexborNode 
 
 def print_jobs(document: Document, content: LexborNode) -> Iterator[tuple[LexborNode | None, Json]]:
     yield from table_rows()(document, content)
-    for node in content.css("li, p"):
+    for node in content.css("li:not(:has(li, p)), p"):
         if PRINT_JOB.match(line(node)):
             yield node, {"title": line(node)}
 

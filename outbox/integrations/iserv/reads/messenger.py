@@ -154,7 +154,7 @@ def read_messages(call: Call[arguments.History]) -> Found:
     history = matrix.get(Chunk, "rooms", room, "messages", **params, **({"from": call.part} if call.part else {}))
     state = RoomState(room, history.state, matrix.user_id)
     items = [state.describe(event) for event in history.chunk if event.type in MESSAGE_TYPES]
-    return Found({"roomId": room}, items, here=history.start, onward=history.end if history.chunk else None)
+    return Found({"roomId": room}, items, here=history.start, onward=history.end)
 
 
 def read_members(call: Call[arguments.Room]) -> Found:

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from ironbrain.catalog.cursors import write_cursor
 from ironbrain.catalog.schemas import Untrusted
+from outbox import invisible
 from outbox.integrations.connectors.upstream.scrubbing import MARK, SHORTEST_PART, Scrubber
 
 from ..wire.answers import Json
@@ -82,7 +83,8 @@ class Cleaner:
 
     def clean(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, str):
-            text = self.scrubber.text(value) if len(value) >= SHORTEST_PART else value
+            text = value if value.isascii() else invisible.strip(value)
+            text = self.scrubber.text(text) if len(text) >= SHORTEST_PART else text
             return SECRET_IN_URL.sub(rf"\1{MARK}", text) if "=" in text else text
         if isinstance(value, dict | list) and depth == MAX_DEPTH:
             self.has_cut = True

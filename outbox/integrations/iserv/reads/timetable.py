@@ -61,7 +61,7 @@ def _classic(call: Call[Today], monday: date) -> Found:
     wanted = {name: own.get(name) or ANY for name in ("classes", "teachers", "rooms")}
     days = min(max(shaped(meta.get("maxdow") or 5, int), 5), 7)
     week = _data(call, "/iserv/timetable/data", monday, days, wanted)
-    return Found({"variant": "timetable", "updated": week.updated}, week.lessons(monday))
+    return Found({"variant": "timetable", **week.facts}, week.lessons(monday))
 
 
 def _time_table(call: Call[Today], monday: date) -> Found:
@@ -73,7 +73,7 @@ def _time_table(call: Call[Today], monday: date) -> Found:
         wanted: Json = {"classes": [], "teachers": [], "rooms": []} | ({} if child is None else {"child": child})
         week = _data(call, "/iserv/time-table/data", monday, 5, wanted, childId=child)
         lessons += [each | {"childId": child, "child": children.get(child or 0)} for each in week.lessons(monday)]
-    return Found({"variant": "time-table", "updated": week.updated}, lessons)
+    return Found({"variant": "time-table", **week.facts}, lessons)
 
 
 def _data(call: Call[Today], path: str, monday: date, days: int, wanted: Json, **more: int | None) -> ClassicWeek:

@@ -17,6 +17,7 @@ DASHBOARD = "/iserv/"
 MOST_HOPS = 15
 SIGN_IN_PATHS = re.compile(r"/iserv/(auth|login|app/login|app/authentication)(/|$)")
 REFRESH = re.compile(r"""\s*\d*\s*[;,]\s*url\s*=\s*['"]?([^'"]+)""", re.IGNORECASE)
+MAY_REFRESH = re.compile(rb"http-equiv=.?refresh", re.IGNORECASE)
 PASSWORD_FORM = 'form:has([name="_username"]):has([name="_password"])'
 CODE_FIELDS = '[name="otp"], [name*="two_factor_code"], [name="_two_factor_token"], [name="_auth_code"]'
 DIGIT_FIELD = re.compile(r"digit_([1-6])")
@@ -72,7 +73,7 @@ def asks_to_log_in(response: httpx2.Response) -> bool:
         return response.status_code == 401
     if b"_password" in response.content and _form(response, PASSWORD_FORM):
         return True
-    return b"http-equiv" in response.content and _refresh_target(response) is not None
+    return bool(MAY_REFRESH.search(response.content)) and _refresh_target(response) is not None
 
 
 def _follow(browser: Browser, response: httpx2.Response) -> httpx2.Response:

@@ -149,7 +149,7 @@ def test_only_its_owner_opens_the_page_and_no_viewer_connects(owner, teammate, a
 def test_the_admin_shows_no_secret(owner, account):
     Person.objects.update(is_staff=True, is_superuser=True)
     shown = owner.browser().get(f"/admin/iserv/iservaccount/{account.id}/change/").text
-    assert account.origin in shown
+    assert account.name in shown
     assert account.sealed_session not in shown
     assert account.sealed_secret not in shown
 

@@ -78,6 +78,12 @@ def test_nested_changes_are_read(agent, school):
     ]
 
 
+def test_regular_lessons_in_place_of_the_weeks_own_are_marked(agent, school):
+    school.routes["/iserv/timetable/data"] = week() | {"plain-timetable": [lesson(1, "DE")]}
+    answer = agent.call("iserv_timetable_week")
+    assert (answer["items"][0]["subject"], "holiday" in answer["hint"]) == ("DE", True)
+
+
 def test_a_week_outside_the_school_year_is_named(agent, school):
     school.routes["/iserv/timetable/data"] = Reply(400)
     assert "school year" in agent.refused("iserv_timetable_week")["message"]
