@@ -46,7 +46,7 @@ def _trying(step: Callable[[], None], message: str) -> list[str]:
     try:
         step()
     except Refusal as refusal:
-        return [message % {"why": refusal}]
+        return [message % {"why": refusal.message} + " " + _("You can also set that up by hand, under Accounts.")]
     return []
 
 
@@ -79,9 +79,11 @@ def check_no_side_door(caller: Caller, account: IServAccount, kind: str) -> None
         return
     hides = same.hidden_folders if isinstance(same, MailAccount) else same.calendars.filter(is_shown=False).exists()
     setting = policy.Policy(caller.organization.id).for_account(policy.read_kind(kind), caller, same)
-    if hides or setting.mode != Mode.ALLOW_ALWAYS:
+    # The gate has narrowed `caller` to the IServ account.
+    is_given = any(usable.id == same.id for usable in Caller(caller.membership, caller.agent).accounts)
+    if hides or not is_given or setting.mode != Mode.ALLOW_ALWAYS:
         raise Refusal(
             "denied_by_policy",
             f"The school's {kind} is connected as an account of its own, and reading that is restricted.",
-            f"Use {'list_emails' if kind == 'mail' else 'get_agenda'}.",
+            f"Use {'list_emails' if kind == 'mail' else 'get_agenda'}, if you have it.",
         )

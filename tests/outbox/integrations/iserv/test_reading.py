@@ -317,9 +317,11 @@ def test_an_avatar_comes_as_a_picture(agent, school):
     assert content[1] == {"type": "image", "mimeType": "image/png", "data": "iVBORw=="}
 
 
-def test_iserv_is_no_side_door_to_mail_that_is_withheld(owner, agent, smtp):
+def test_iserv_is_no_side_door_to_mail_that_is_withheld(owner, teammate, account, agent, smtp):
     sending_account(owner, smtp, samples.ADDRESS)
     assert agent.call("iserv_mail_list")["items"]
+    teammate.given(account)
+    assert teammate.agent().refused("iserv_mail_list")["code"] == "denied_by_policy"
     owner.set_mode("read_mail", "Ask")
     assert agent.refused("iserv_mail_list")["code"] == "denied_by_policy"
     owner.set_mode("read_mail", "AllowAlways")
