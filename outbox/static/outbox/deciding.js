@@ -43,8 +43,10 @@ if (document.querySelector("[data-must-see]") && document.querySelector("[data-c
     lookSoon();
   }
 
-  // A warning, or something folded away or beyond a scroll bar. Of several actions, only the ticked ones count.
+  // A warning, a change to what agents can reach, or something folded away or beyond a scroll bar. Of several actions,
+  // only the ticked ones count.
   function needsCloserLook() {
+    if (content.dataset.mustSee === "closely") return true;
     const ticked = [...content.querySelectorAll("[data-tick]:checked")].map((box) => box.closest("article"));
     const parts = content.querySelector("[data-tick]") ? ticked : [content];
     const overflows = (element) =>

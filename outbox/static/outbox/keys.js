@@ -88,3 +88,5 @@ addEventListener("pageshow", tally);
 showSwitch();
 tally();
 for (const control of document.querySelectorAll("[data-key]")) control.ariaKeyShortcuts = control.dataset.key;
+// Not on a phone, whose keyboard would cover the form.
+if (matchMedia("(hover: hover)").matches) document.querySelector("[data-starts-typing] textarea")?.focus();

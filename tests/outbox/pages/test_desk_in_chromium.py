@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ironbrain.accounts.models import Membership
+from outbox.kinds import KINDS
 from outbox.models import Action
 from tests.cast import work
 from tests.lab.browser import PHONE
@@ -110,6 +111,15 @@ def test_a_warning_stops_the_key_until_enter_is_pressed(visit, ordinary):
     expect(page.locator("#status")).to_have_text("Approved")
 
 
+def test_a_change_to_what_agents_can_reach_needs_enter_too(visit, monkeypatch, ordinary):
+    monkeypatch.setattr(KINDS["send_email"], "always_asks", True)
+    page = visit(f"/outbox/{ordinary('Reach')['id']}")
+    showing(page, "Reach")
+    page.keyboard.press("a")
+    expect(page.get_by_text("Press Enter to confirm it")).to_be_visible()
+    assert waiting() == ["Reach"]
+
+
 def test_editing_asking_and_taking_back_need_no_pointer(visit, desk, ordinary):
     Membership.objects.update(take_back_seconds=300)
     older, _ = ordinary("Older"), ordinary("Newer")
@@ -124,6 +134,7 @@ def test_editing_asking_and_taking_back_need_no_pointer(visit, desk, ordinary):
     page.keyboard.press("Control+Enter")
     showing(page, "Newer")
     page.keyboard.press("e")
+    expect(page.locator("textarea[name=body]")).to_be_focused()
     page.get_by_label("Subject").fill("Newest")
     page.keyboard.press("Control+Enter")
     showing(page, "Newest")

@@ -36,7 +36,7 @@ def sort_of(path):
     """Pages of one sort look alike, so one stands for all."""
     match = resolve(urlsplit(path).path)
     action = Action.objects.filter(id=match.kwargs.get("action_id")).first()
-    if action is None:
+    if action is None or not match.view_name.startswith("outbox-"):
         return match.view_name, *(value for value in match.kwargs.values() if str(value).isalpha())
     kind = KINDS[action.kind]
     state = (action.status, bool(action.replaces_id)) if match.view_name == "outbox-action" else ()
