@@ -1,10 +1,10 @@
 from ironbrain.celery import app, every
-from outbox import execution, reads
+from outbox import execution, reads, turns
 
 
 @app.task
 def run_action(action_id: str) -> None:
-    execution.run(action_id)
+    turns.run(action_id)
 
 
 @every(5, queue="actions")
