@@ -1,6 +1,8 @@
 """What an area's `run(bench)` has to work with. All that it starts ends with the area."""
 
-from contextlib import ExitStack
+import os
+import shutil
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,10 +11,13 @@ from tests.benchmarks.peer import peer
 from tests.lab import caldav
 from tests.lab.imap import ImapAccount, dovecot
 from tests.lab.installation import Installation
+from tests.lab.migrated import migrated_sqlite_folder
 from tests.lab.proxies import DelayProxy
 from tests.lab.smtp import SmtpServer
 
+DATABASE = "PostgreSQL" if os.environ.get("DATABASE_URL") else "SQLite"
 RTT_MS = 30
+MANY_CONNECTIONS = "default_process_limit = 1000\ndefault_client_limit = 5000"
 # The limits are checked on every call as usual, but set too high to end a run.
 HIGH_LIMITS = {"IRONBRAIN_RATE_LIMIT": "10000000", "IRONBRAIN_MAX_PENDING": "10000000"}
 
@@ -32,10 +37,21 @@ class Provider:
         return installation.addmail(self.imap.address, self.imap.password, *urls)
 
 
+@contextmanager
+def first_installation():
+    """Migrated, and with its owner. All others of a run are copies of it."""
+    with Installation() as installation:
+        if not installation.environment.get("DATABASE_URL"):
+            shutil.copytree(migrated_sqlite_folder(), installation.data_dir)
+        installation.adduser()
+        yield installation
+
+
 class Bench(ExitStack):
-    def __init__(self, peer_venv, quick):
+    def __init__(self, options, template):
         super().__init__()
-        self.peer_venv, self.quick = peer_venv, quick
+        self.peer_venv, self.quick, self.seed = options.peer.absolute(), options.quick, options.seed
+        self.output, self.template = options.output, template
 
     def size(self, count):
         """A count of messages, events or calls: a tenth of it in a quick run."""
@@ -46,11 +62,11 @@ class Bench(ExitStack):
 
     @cached_property
     def dovecot(self):
-        return self.enter_context(dovecot())
+        return self.enter_context(dovecot(extra=MANY_CONNECTIONS))
 
     def provider(self, messages=0, rtt_ms=RTT_MS):
         imap, smtp = self.dovecot.new_account(), self.enter_context(SmtpServer())
-        imap.fill(messages)
+        imap.fill(messages, self.seed)
         with imap.client("INBOX"):  # Dovecot indexes a new folder now, and not during a measurement.
             pass
         return Provider(imap, smtp, self.distant(imap.port, rtt_ms), self.distant(smtp.port, rtt_ms))
@@ -60,9 +76,7 @@ class Bench(ExitStack):
 
     def installation(self, **environment):
         """Has its owner, and is not started."""
-        installation = self.enter_context(Installation(**HIGH_LIMITS | environment))
-        installation.adduser()
-        return installation
+        return self.enter_context(Installation(template=self.template, **HIGH_LIMITS | environment))
 
     def ours(self, provider, *scopes):
         """Returns a running installation with that mail account, and an agent's connection to it."""

@@ -1,0 +1,55 @@
+"""Every operation, page and command, on a small installation and again once it has grown large."""
+
+import logging
+import os
+import socket
+import sys
+from unittest import mock
+
+import django
+from django.db import connections
+from django.test.utils import setup_test_environment
+
+from tests.benchmarks.bench_serve import megabytes
+from tests.benchmarks.catalog import offline, table
+from tests.benchmarks.harness import DATABASE
+from tests.benchmarks.rows import Row
+
+SMALL = {"messages": 1000, "actions": 1000, "accounts": 2}
+LARGE = {"messages": 100_000, "actions": 100_000, "accounts": 200}
+
+
+def run(bench):
+    installation = bench.installation(program=(sys.executable, "-m", offline.__name__))
+    join(bench, installation)
+    from ironbrain.catalog.registry import OPERATIONS
+    from tests.benchmarks.catalog import commands, growth, operations, pages, stage
+
+    stage = stage.Stage(bench, installation)
+    for operation in OPERATIONS.values():
+        stage.example(operation)
+    grower, found, results = growth.Growth(stage, LARGE["actions"]), None, []
+    installation.start()
+    for size in (SMALL, {name: bench.size(count) for name, count in LARGE.items()}):
+        grower.grow_to(**size)
+        figures = list(operations.walk(stage))
+        found = found or pages.Pages(stage)
+        figures += found.walk()
+        memory = megabytes(installation, "Pss")
+        figures += commands.Commands(stage).walk()
+        results.append({(name, way): value for name, way, value in figures})
+
+    entries = table.entries(*results)
+    (bench.output / f"catalog-{DATABASE.lower()}.md").write_text(table.markdown(entries, found.others()))
+    yield from table.summary(entries)
+    yield Row("`serve`, memory of all processes after the large walk (PSS)", memory, "MB")
+
+
+def join(bench, installation):
+    """Makes this process one of the installation's, since the examples are written for Django."""
+    bench.enter_context(mock.patch.object(socket, "getaddrinfo", offline.only_loopback))
+    with mock.patch.dict(os.environ, installation.environment, DJANGO_SETTINGS_MODULE="ironbrain.settings"):
+        django.setup()
+    logging.getLogger("mail.log").setLevel(logging.ERROR)  # aiosmtpd warns of its own deprecations
+    setup_test_environment()
+    bench.callback(connections.close_all)
