@@ -3,25 +3,37 @@
 from datetime import timedelta
 from functools import cached_property
 
+from django.db.models import IntegerField, UUIDField
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Agent
 from ironbrain.catalog.errors import Refusal
+from ironbrain.prepared import Prepared
 from outbox import content, policy
 from outbox.access import approvers_of
 from outbox.kinds import KINDS
-from outbox.models import Action, Decision, Mode
+from outbox.models import Action, Decision, Mode, Revision
 
 OVERDUE_AFTER = timedelta(hours=2)
+
+_revision = Prepared(
+    lambda action, number: Revision.objects.filter(action=action, number=number),
+    action=UUIDField(),
+    number=IntegerField(),
+)
+_approvals = Prepared(
+    lambda revision: Decision.objects.filter(revision=revision, verdict=Decision.Verdict.APPROVED).order_by("-id"),
+    revision=IntegerField(),
+)
 
 
 class Clearance:
     def __init__(self, action: Action) -> None:
         self.action, self.kind = action, KINDS[action.kind]
-        self.revision = action.current_revision()
-        self.approval = self.revision.decisions.filter(verdict=Decision.Verdict.APPROVED).order_by("-id").first()
+        (self.revision,) = _revision(action=action.id, number=action.revision)
+        self.approval = _approvals.first(revision=self.revision.id)
 
     @cached_property
     def setting(self) -> policy.Setting:

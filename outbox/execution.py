@@ -4,15 +4,16 @@ import contextlib
 import logging
 import threading
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import DatabaseError, connections, transaction
-from django.db.models import Q
+from django.db.models import DateTimeField, Q, UUIDField
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from ironbrain.catalog.errors import Refusal
+from ironbrain.prepared import Prepared
 from outbox import attempts, content, states, warnings
 from outbox.attempts import Attempt, Outcome
 from outbox.clearance import Clearance
@@ -29,10 +30,17 @@ LONGEST_RETRY = timedelta(hours=1)
 PASSING_FAULTS = ("connection_failed", "auth_failed")
 SWEEP_BATCH = 500
 
+_due_action = Prepared(
+    lambda id, now: Action.objects.filter(_is_due(now), id=id).select_related(
+        "account", "organization", "agent__membership", "agent__person"
+    ),
+    id=UUIDField(),
+    now=DateTimeField(),
+)
+
 
 def run(action_id: str) -> None:
-    due = Action.objects.filter(_is_due(), id=action_id)
-    action = due.select_related("account", "organization", "agent__membership", "agent__person").first()
+    action = _due_action.first(id=action_id, now=timezone.now())
     if action is None:
         return
     clearance = Clearance(action)
@@ -61,14 +69,13 @@ def sweep() -> None:
             # Read under the lock: a worker that is only slow may be passing its point of no return.
             for action in abandoned.filter(id=action_id).select_for_update(no_key=True):
                 _conclude(action, _after_fault(action, Refusal("connection_failed", "The worker stopped midway.")))
-    for action in Action.objects.filter(_is_due(), requeue_at__lte=now).only("id")[:SWEEP_BATCH]:
+    for action in Action.objects.filter(_is_due(now), requeue_at__lte=now).only("id")[:SWEEP_BATCH]:
         Action.objects.filter(id=action.id, requeue_at__lte=now).update(requeue_at=now + states.REQUEUE_AFTER)
         states.hand_to_worker(action)
 
 
-def _is_due() -> Q:
+def _is_due(now: datetime) -> Q:
     """While an account's login is broken or an agent is paused, their actions wait until they run out of time."""
-    now = timezone.now()
     regardless = [kind.name for kind in KINDS.values() if kind.runs_despite_problem]
     working = Q(account=None) | Q(account__problem="") | Q(kind__in=regardless)
     paused = Q(agent__paused=True) | Q(agent__membership__agents_paused=True) | Q(organization__agents_paused=True)
