@@ -135,7 +135,7 @@ class Agents(Family[BuiltInAgent]):
 
     def notice(self, values: Values, before: Values) -> str:
         text = gettext("Each email of its inboxes, and whatever else it reads, is sent to %(host)s.")
-        dropped = gettext("The stored key is dropped.") if before and _moves(values, before) else ""
+        dropped = gettext("A stored key is not carried over.") if before and _moves(values, before) else ""
         return f"{text % {'host': host_of(values['base_url'])}} {dropped}"
 
     def secret_field(self, values: Values, before: Values) -> forms.Field:
