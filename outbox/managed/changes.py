@@ -73,7 +73,7 @@ class Update(ManagedKind):
 
     def form(self, action: Action, content: Change, data: Any = None, files: Any = None) -> forms.Form | None:
         owner = _owner(action)
-        return owner and self.family.form(owner, data, content.values)
+        return self.family.form(owner, data, content.values) if owner else None
 
     def edit(self, caller: Caller, action: Action, content: Change, form: forms.Form) -> Proposal[Change]:
         row = content.row_id and self.family.access(caller, content.row_id)

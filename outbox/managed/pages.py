@@ -87,7 +87,7 @@ class FamilyPages:
         family = self.family
         row = row_id and family.access(caller, row_id)
         before = family.values_of(row) if row else {}
-        defaults = family.settings.model_construct().model_dump(by_alias=False)
+        defaults = {name: f.default for name, f in family.settings.model_fields.items() if not f.is_required()}
         form = family.form(caller, request.POST or None, before or defaults | self.starting_values(request, caller))
         if secret_field := family.secret_field({}, before):
             form.fields["secret"] = secret_field

@@ -65,7 +65,7 @@ def declare_change(
 
 def _declare_reads(family: Family[Any]) -> None:
     noun, plural, key = family.noun, family.plural, f"{family.noun}_id"
-    page = create_model(to_pascal(f"{plural}_page"), __base__=Page[family.shown])  # type: ignore[name-defined]
+    page: Any = create_model(to_pascal(f"{plural}_page"), __base__=Page[family.shown])  # type: ignore[name-defined]
     id_field: Any = {key: (UUID, ...)}
 
     def list_rows(caller: Caller, arguments: FamilyFilters) -> Any:

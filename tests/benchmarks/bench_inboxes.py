@@ -8,9 +8,7 @@ from tests.benchmarks.bench_serve import cpu_seconds, megabytes
 from tests.benchmarks.peer import RECIPIENT
 from tests.benchmarks.rows import Row, at_most, time_ms
 from tests.lab.background import eventually
-from tests.lab.imap import as_bytes
 from tests.outbox.integrations.inboxes.servers import Model, Receiver
-from tests.outbox.integrations.mail.index.mailbox import mail
 
 SCOPES = ("mail:write", "outbox:confirm", "inbox/inboxes:write", "inbox/agents:write", "inbox/webhooks:write")
 SINGLE, BURST, SENDS = 7, 1000, 5
@@ -38,11 +36,16 @@ def create(ours, tool, **arguments):
     return ours.call("get_action", actionId=action["id"])["result"]
 
 
+def message(name):
+    header = f"From: {RECIPIENT}\r\nSubject: No. {name}\r\nMessage-ID: <{name}@example.org>\r\n"
+    return f"{header}\r\nDoes Thursday suit you?\r\n".encode()
+
+
 def until_asked(provider, model):
     count = len(model.requests)
     with provider.imap.client() as client:
         start = time.perf_counter()
-        client.append("INBOX", as_bytes(mail()))
+        client.append("INBOX", message(f"single-{count}"))
     eventually(lambda: len(model.requests) > count, seconds=120)
     time.sleep(1)
     return (model.requests[count].at - start) * 1000
@@ -62,7 +65,7 @@ def burst(count, provider, model, receiver, ours):
         return time_ms(lambda: confirm_and_wait(ours, action))
 
     quiet = statistics.median(send() for _ in range(SENDS))
-    before, messages = len(model.requests), [as_bytes(mail(f"No. {number}")) for number in range(count)]
+    before, messages = len(model.requests), [message(number) for number in range(count)]
     with provider.imap.client() as client:
         client.multiappend("INBOX", messages)
     start = time.perf_counter()

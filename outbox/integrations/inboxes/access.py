@@ -47,7 +47,7 @@ def governing_accounts(caller: Caller, inboxes: QuerySet[Inbox]) -> list[Connect
 
 
 def _no_account(caller: Caller) -> ConnectedAccount:
-    return ConnectedAccount(id=None, owner=caller.person, kind="mail", name="Submitted mail")  # type: ignore[misc]
+    return ConnectedAccount(id=None, owner=caller.person, kind="mail", name="Submitted mail")
 
 
 def require_as_wide(caller: Caller, name: str, scopes: Iterable[str], account_ids: Iterable[str] | None) -> None:

@@ -16,7 +16,9 @@ def glimpse(caller: Caller, item: str) -> reads.Glimpse | None:
     except ValueError:
         return None
     said = next(iter(content.contents(caller, emails, with_text=True).values()), None)
-    return said and reads.Glimpse(title=said.subject, author=said.sender["address"], at=said.date, text=said.text)
+    if said is None:
+        return None
+    return reads.Glimpse(title=said.subject, author=said.sender["address"], at=said.date, text=said.text)
 
 
 # The gate notes `emails_get` as a read of mail, under the id that the inbox gave.

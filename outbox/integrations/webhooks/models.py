@@ -27,14 +27,15 @@ class Webhook(Managed):
 
     @property
     def secret(self) -> str:
-        return unseal(self.sealed_secret)
+        """Empty if it was lost with a sealing key; a new one can then be made."""
+        return self.sealed_secret and unseal(self.sealed_secret)
 
     @property
     def overlaps(self) -> bool:
-        return self.old_secret_until is not None and self.old_secret_until > timezone.now()
+        return bool(self.sealed_old_secret and self.old_secret_until and self.old_secret_until > timezone.now())
 
     def signing_secrets(self) -> list[str]:
-        return [self.secret, *([unseal(self.sealed_old_secret)] if self.overlaps else [])]
+        return [unseal(self.sealed_secret), *([unseal(self.sealed_old_secret)] if self.overlaps else [])]
 
     def make_secret(self) -> None:
         self.sealed_secret = seal("whsec_" + base64.b64encode(secrets.token_bytes(32)).decode())

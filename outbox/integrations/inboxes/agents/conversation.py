@@ -121,7 +121,7 @@ class Conversation:
 
 
 def _definition(tool: Operation) -> ToolDefinition:
-    schema = {"properties": {}} | flat_schema(tool.input)
+    schema: dict[str, Any] = {"properties": {}} | flat_schema(tool.input)
     return ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=schema, strict=False)
 
 

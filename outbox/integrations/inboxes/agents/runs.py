@@ -93,7 +93,7 @@ def _start(run: Run, agent: BuiltInAgent) -> bool:
         "scopes": sorted({*run.scopes, *agent.scopes}),
         "account_ids": sorted({*run.account_ids, *readable}),
     }
-    if not run.is_trial:
+    if run.email_id and not run.is_trial:
         Email.objects.filter(id=run.email_id, runs__status__in=Run.OPEN).update(status=Email.Status.PROCESSING)
     if not Run.objects.filter(id=run.id, status=run.status).update(**fields):
         return False
@@ -145,24 +145,25 @@ def _ending(refusal: Refusal | None) -> dict[str, Any]:
 
 def _lock_email(run: Run) -> None:
     """So that of two runs that end together, the second sees the first."""
-    list(Email.objects.select_for_update(no_key=True).filter(id=run.email_id).values_list("id"))
+    if run.email_id:
+        list(Email.objects.select_for_update(no_key=True).filter(id=run.email_id).values_list("id"))
 
 
 def _announce(run: Run, refusal: Refusal | None) -> None:
-    status = None if run.is_trial else _settle_email(run)
+    status = _settle_email(run.email_id) if run.email_id and not run.is_trial else None
     _log(run, "run.failed" if refusal else "run.succeeded", run.id, **({"code": refusal.code} if refusal else {}))
     if status:
         _log(run, f"email.{status}", run.email_id)
 
 
-def _settle_email(run: Run) -> str | None:
+def _settle_email(email_id: UUID) -> str | None:
     """Once no run is open, the email has failed if any agent's latest run has."""
-    history = Run.objects.filter(email=run.email_id, is_trial=False).order_by("created_at")
+    history = Run.objects.filter(email=email_id, is_trial=False).order_by("created_at")
     latest = set(dict(history.values_list("agent", "status")).values())
     if latest & set(Run.OPEN):
         return None
     status = Email.Status.FAILED if Run.Status.FAILED in latest else Email.Status.PROCESSED
-    Email.objects.filter(id=run.email_id).update(status=status)
+    Email.objects.filter(id=email_id).update(status=status)
     return status.value
 
 

@@ -121,7 +121,9 @@ def _standing_equal(run: Run, draft: Draft) -> Action | None:
     standing = Action.objects.filter(
         run_link__run__email=run.email_id, agent=run.agent_id, status__in=[*OPEN_STATUSES, Status.SUCCEEDED]
     )
-    for earlier in standing.filter(kind=action.kind).exclude(id=action.replaces_id).select_related("run_link"):
+    for earlier in standing.filter(kind=action.kind).select_related("run_link"):
+        if earlier.id == action.replaces_id:
+            continue
         first = earlier.revisions.get(number=1)
         recipients = revision.facts.get("recipients")
         same_letter = recipients and (first.facts.get("recipients"), earlier.subject_ids) == (

@@ -73,7 +73,9 @@ def _converse(run: Run, agent: BuiltInAgent) -> None:
     from .conversation import Conversation
 
     caller = toolbox.caller_of(run)
-    instructions = prompts.instructions(caller, agent.prompts.get(version=run.prompt_version).text)
+    instructions = prompts.instructions(
+        caller, agent.prompts.get(version=run.prompt_version or agent.prompt_version).text
+    )
     tools = [tool for tool in offered_tools(caller) if tool.name not in LEFT_OUT]
     with closing(Conversation(agent, instructions, tools, run.conversation)) as conversation:
         try:
@@ -101,7 +103,7 @@ def _step(run: Run, agent: BuiltInAgent, conversation: Conversation) -> bool:
     run.output_tokens += reply.output_tokens
     run.transcript.append({"text": toolbox.printable(reply.text), "calls": []})
     if reply.is_cut_off:
-        raise Refusal("token_cap", "The model's answer was cut off at the limit of tokens.", "Raise the agent's cap.")
+        raise Refusal("token_cap", "The model's answer was cut off at the limit of tokens.")
     return bool(conversation.open_calls())
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -35,7 +35,8 @@ def contents(caller: Caller, emails: Sequence[Email], *, with_text: bool = False
 
 
 def indexed(caller: Caller, mail_ids: Iterable[str], *, with_text: bool = False) -> dict[str, Parsed]:
-    wanted, found = list(mail_ids), {}
+    wanted = list(mail_ids)
+    found: dict[str, index.Email] = {}
     for account in MailAccount.objects.filter(id__in=[a.id for a in caller.accounts_of("mail", "imap") if wanted]):
         try:
             found |= lookup.known([account], wanted, with_text=with_text)
@@ -55,7 +56,7 @@ def _from_index(message: index.Message, with_text: bool) -> Parsed:
 
 
 def _from_json(heading: dict[str, Any], text: str) -> Parsed:
-    return Parsed(**heading | {"date": heading["date"] and datetime.fromisoformat(heading["date"]), "text": text})
+    return replace(Parsed(**heading), date=heading["date"] and datetime.fromisoformat(heading["date"]), text=text)
 
 
 def original(caller: Caller, email: Email) -> bytes:
