@@ -1,7 +1,6 @@
 """Notifications by mail, through the operator's server and never through a connected account."""
 
 import smtplib
-import socket
 from contextlib import closing, suppress
 from email.headerregistry import Address
 from email.message import EmailMessage
@@ -14,24 +13,19 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.models import Person
 from ironbrain.catalog.errors import Refusal
-from ironbrain.network.endpoints import Endpoint, NoStartTls
+from ironbrain.network.endpoints import Endpoint
+from ironbrain.network.smtp import GuardedSmtp
 from outbox.notices.wording import Message
 
 
-class _Session(smtplib.SMTP):
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        super().__init__(endpoint.host, endpoint.port, local_hostname="[127.0.0.1]")
-
-    def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
-        return self.endpoint.open()
-
+class _Session(GuardedSmtp):
     def submit(self, mail: EmailMessage) -> None:
+        code, greeting = self.connect(self.endpoint.host, self.endpoint.port)
+        if code != 220:
+            raise smtplib.SMTPConnectError(code, greeting)
         if self.endpoint.starttls:
             self.ehlo()
-            if not self.has_extn("starttls"):
-                raise NoStartTls
-            self.starttls(context=self.endpoint.tls_context())
+            self.start_tls()
         if settings.NOTICE_SMTP_USER:
             self.login(settings.NOTICE_SMTP_USER, settings.NOTICE_SMTP_PASSWORD)
         self.send_message(mail)

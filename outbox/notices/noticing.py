@@ -59,9 +59,8 @@ def _notices(organization_id: UUID, events: QuerySet[Event]) -> Iterator[Notice]
 
 def _due_times(member: Membership) -> dict[Channel, datetime]:
     now, times = timezone.now(), {}
-    if last := Device.objects.filter(person=member.person).aggregate(at=Max(Coalesce("pushed_at", now - PUSH_GAP)))[
-        "at"
-    ]:
+    devices = Device.objects.filter(person=member.person)
+    if last := devices.aggregate(at=Max(Coalesce("pushed_at", now - PUSH_GAP)))["at"]:
         times[Channel.PUSH] = max(now + PUSH_DELAY, last + PUSH_GAP)
     if settings.NOTICE_SMTP_URL and (minutes := Preferences.of(member.person).mail_after_minutes):
         times[Channel.MAIL] = now + timedelta(minutes=minutes)

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from ironbrain.accounts.models import Membership
-from outbox import invisible
 from outbox.kinds import KINDS
 from outbox.models import Action, Status
 from outbox.notices.models import Topic
+from outbox.text import one_line, shorten
 
 # Five such lines fit the 4,096 bytes that a push service must take (RFC 8030, 7.2), in any script.
 MOST_LINES = 5
@@ -28,7 +28,7 @@ class Message:
 
 
 def message(member: Membership, topic: str, subjects: list[Any], *, details: bool) -> Message:
-    lines = [_one_line(_describe(subject)) for subject in subjects[:MOST_LINES]] if details else []
+    lines = [_line(_describe(subject)) for subject in subjects[:MOST_LINES]] if details else []
     return Message(_title(topic, subjects), _url(member, topic, subjects), f"{topic}-{member.id}", lines)
 
 
@@ -62,6 +62,5 @@ def _describe(subject: Any) -> str:
     return f"{KINDS[subject.kind].label}: {subject.title}" if isinstance(subject, Action) else str(subject.name)
 
 
-def _one_line(text: str) -> str:
-    printable = "".join(filter(str.isprintable, " ".join(invisible.strip(text).split())))
-    return printable if len(printable) <= LONGEST_LINE else printable[: LONGEST_LINE - 1] + "…"
+def _line(text: str) -> str:
+    return shorten("".join(filter(str.isprintable, one_line(text))), LONGEST_LINE)

@@ -20,6 +20,13 @@ class Tokens(BaseModel):
     expires_in: int = 3600
     error: str = ""
 
+    @classmethod
+    def read(cls, answer: bytes) -> "Tokens":
+        try:
+            return cls.model_validate_json(answer)
+        except ValidationError:
+            return cls()
+
 
 class ConsentEnded(Refusal):
     """The code or refresh token is of no use any more; only signing in again helps."""
@@ -51,10 +58,7 @@ class Provider:
         self.require_configured()
         with named_failures(self.name), http_client(timeout=TOKEN_TIMEOUT) as http:
             response = http.post(self.token_url, data=form | self.client)
-        try:
-            tokens = Tokens.model_validate_json(response.content)
-        except ValidationError:
-            tokens = Tokens()
+        tokens = Tokens.read(response.content)
         if response.is_success and tokens.access_token:
             return tokens
         raise self._refusal(tokens.error, response.status_code)

@@ -1,8 +1,5 @@
 """Signing in at a provider: the authorization code flow with PKCE, tied to one browser session."""
 
-import hashlib
-import secrets
-from base64 import urlsafe_b64encode
 from urllib.parse import urlencode
 
 import jwt
@@ -13,11 +10,11 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, resolve_url
 from django.urls import reverse
-from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
-from ironbrain.accounts.providers.clients import PROVIDERS, ConsentEnded, Provider, Tokens
+from ironbrain.accounts.providers import codes
+from ironbrain.accounts.providers.clients import PROVIDERS, Provider, Tokens
 from ironbrain.accounts.providers.models import Grant
 from ironbrain.accounts.providers.tokens import sealed_fields
 from ironbrain.catalog.errors import Refusal
@@ -32,30 +29,15 @@ def begin(request: HttpRequest, provider_key: str, *, purpose: str, then: str, a
     """
     provider = PROVIDERS[provider_key]
     provider.require_configured()
-    state, verifier = secrets.token_urlsafe(32), secrets.token_urlsafe(48)
-    request.session[SESSION_KEY] = {
-        "provider": provider.key,
-        "state": state,
-        "verifier": verifier,
-        "then": resolve_url(then),
-    }
+    attempt = codes.new_attempt()
+    request.session[SESSION_KEY] = attempt | {"provider": provider.key, "then": resolve_url(then)}
     parameters = {
-        "response_type": "code",
-        "client_id": provider.client["client_id"],
-        "redirect_uri": redirect_uri(provider),
+        **codes.request_for(attempt, provider.client["client_id"], redirect_uri(provider)),
         "scope": f"openid email {provider.scopes[purpose]}",
-        "state": state,
-        "code_challenge": code_challenge(verifier),
-        "code_challenge_method": "S256",
         **({"login_hint": address} if address else {}),
         **provider.extra_parameters,
     }
     return redirect(f"{provider.authorize_url}?{urlencode(parameters)}")
-
-
-def code_challenge(verifier: str) -> str:
-    """PKCE's S256 (RFC 7636, 4.2)."""
-    return urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
 
 
 def redirect_uri(provider: Provider) -> str:
@@ -67,9 +49,7 @@ def redirect_uri(provider: Provider) -> str:
 @login_required
 def callback(request: HttpRequest, provider_key: str) -> HttpResponse:
     pending = request.session.get(SESSION_KEY, {})
-    if pending.get("provider") != provider_key or not constant_time_compare(
-        request.GET.get("state", ""), pending["state"]
-    ):
+    if pending.get("provider") != provider_key or not codes.is_answered(pending, request.GET):
         messages.error(request, str(_not_begun()))
         return redirect("connections")
     request.session[SESSION_KEY] = pending | {"code": request.GET.get("code", "")}
@@ -82,7 +62,10 @@ def finished_grant(request: HttpRequest) -> Grant:
     if "code" not in pending:
         raise _not_begun()
     provider = PROVIDERS[pending["provider"]]
-    tokens = _redeem(provider, pending["code"], pending["verifier"])
+    tokens = codes.redeem(provider.request_tokens, pending, pending["code"], redirect_uri(provider))
+    if not (tokens and tokens.refresh_token):
+        again = _("Sign in again, and allow all that is asked for. A work account may need its admin's consent.")
+        raise codes.not_given(provider.name, again)
     with transaction.atomic():
         grant, _created = Grant.objects.update_or_create(
             owner_id=request.user.pk,
@@ -95,22 +78,6 @@ def finished_grant(request: HttpRequest) -> Grant:
                 account.problem = ""
                 account.save(update_fields=["problem"])
     return grant
-
-
-def _redeem(provider: Provider, code: str, verifier: str) -> Tokens:
-    again = _("Sign in again, and allow all that is asked for. A work account may need its admin's consent.")
-    not_given = Refusal("auth_failed", _("%(name)s did not give access.") % {"name": provider.name}, again)
-    if not code:
-        raise not_given
-    try:
-        tokens = provider.request_tokens(
-            grant_type="authorization_code", code=code, code_verifier=verifier, redirect_uri=redirect_uri(provider)
-        )
-    except ConsentEnded:
-        raise not_given from None
-    if not tokens.refresh_token:
-        raise not_given
-    return tokens
 
 
 def _address(provider: Provider, tokens: Tokens) -> str:
@@ -126,4 +93,4 @@ def _address(provider: Provider, tokens: Tokens) -> str:
 
 def _not_begun() -> Refusal:
     hint = _("Start again, in a browser that has Ironbrain open at %(url)s.") % {"url": settings.PUBLIC_URL}
-    return Refusal("invalid_arguments", _("That sign-in was not started in this session, or is already over."), hint)
+    return codes.not_begun(hint)

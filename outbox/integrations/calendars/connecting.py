@@ -1,11 +1,10 @@
-"""Connect an account, and keep the list of its calendars current."""
+"""Connecting and repairing an account."""
 
 import re
 from collections.abc import Iterator
 
 import httpx2
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
@@ -15,11 +14,10 @@ from ironbrain.accounts.providers.presets import PRESETS, Preset, preset_for_add
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
 from ironbrain.network import records
-from outbox import invisible
-from outbox.integrations.mail.models import MailAccount
 
-from .dav.discovery import Found, FoundCalendar, discover, find_entrance
-from .dav.server import Server, noting_failed_login
+from .dav.discovery import discover, find_entrance
+from .dav.server import Server
+from .inventory import label, own_addresses, store
 from .models import KIND, Calendar, CalendarAccount
 from .subscriptions import Subscription
 from .sync import take_over
@@ -84,7 +82,7 @@ def preset_url(preset: Preset, address: str) -> str:
 
 def _connect(caller: Caller, account: CalendarAccount) -> CalendarAccount:
     host = httpx2.URL(account.url).host
-    account.name = _label(account.username if "@" in account.username else f"{account.username} ({host})")
+    account.name = label(account.username if "@" in account.username else f"{account.username} ({host})")
     found = discover(Server(account))
     if not found.calendars:
         raise invalid(_("The login works, but there is no calendar."), _("Create one with your provider first."))
@@ -93,7 +91,7 @@ def _connect(caller: Caller, account: CalendarAccount) -> CalendarAccount:
         raise Refusal("conflict", _("This account is already connected."), _("Change it on its own page."))
     with transaction.atomic():
         account.save()
-        _store(account, found)
+        store(account, found)
         record("account.connected", by=caller, subject=account.id, kind=KIND)
     return account
 
@@ -106,8 +104,8 @@ def subscribe(caller: Caller, *, url: str, name: str = "") -> CalendarAccount:
         raise Refusal("conflict", _("You already subscribe to this calendar."))
     subscription = Subscription(account)
     listing = subscription.since({})
-    account.name = _label(name or subscription.title) or subscription.url.host
-    account.addresses = _own_addresses(account, [])
+    account.name = label(name or subscription.title) or subscription.url.host
+    account.addresses = own_addresses(account, [])
     with transaction.atomic():
         account.save()
         calendar = account.calendars.create(name=account.name)
@@ -143,31 +141,6 @@ def _try(account: CalendarAccount) -> None:
         discover(Server(account))
 
 
-def rediscover(account: CalendarAccount) -> None:
-    row = CalendarAccount.objects.filter(id=account.id)
-    if account.is_subscription:
-        # A mailbox may have been connected since, and what its address declined takes no time.
-        row.update(addresses=_own_addresses(account, []))
-        return
-    with noting_failed_login(account):
-        found = discover(Server(account))
-    with transaction.atomic():
-        if row.select_for_update().exists():
-            _store(account, found)
-
-
-def arrange(caller: Caller, account: CalendarAccount, *, shown: set[str], blocking: set[str], default: str) -> None:
-    """Sets, by their ids, which calendars agents see, which count as busy, and which takes new appointments."""
-    with transaction.atomic():
-        for calendar in account.calendars.all():
-            calendar.is_shown, calendar.blocks_time = str(calendar.id) in shown, str(calendar.id) in blocking
-            calendar.is_default = str(calendar.id) == default and calendar.writable and calendar.is_shown
-            if calendar.is_default:
-                _defaults_beside(account).update(is_default=False)
-            calendar.save(update_fields=["is_shown", "blocks_time", "is_default"])
-        record("account.changed", by=caller, subject=account.id, fields=["calendars"])
-
-
 def read_url(typed: str) -> httpx2.URL:
     text = re.sub(r"(?i)^(webcals?|caldavs?)://", "https://", typed.strip().strip("<>\"'"))
     try:
@@ -197,43 +170,3 @@ def _point_at(account: CalendarAccount, typed: str) -> None:
     if url.userinfo and url.scheme != "https":
         raise invalid(_("A login is only sent over an encrypted connection."), _("Use an https:// address."))
     account.url, account.secret = f"{url.scheme}://{url.netloc.decode()}/", str(url)
-
-
-def _label(text: str) -> str:
-    return " ".join(invisible.strip(text).split())[:254]
-
-
-def _store(account: CalendarAccount, found: Found) -> None:
-    account.addresses = _own_addresses(account, found.addresses)
-    account.sends_invitations = found.sends_invitations
-    account.save(update_fields=["addresses", "sends_invitations"])
-    # A hidden calendar stays, so that it is still hidden if the server lists it again.
-    account.calendars.filter(is_shown=True).exclude(url__in=[calendar.url for calendar in found.calendars]).delete()
-    calendars = [_store_calendar(account, calendar) for calendar in sorted(found.calendars, key=_preference)]
-    candidates = [calendar for calendar in calendars if calendar.writable and calendar.is_shown]
-    if candidates and not _defaults_beside(account).exists():
-        account.calendars.filter(id=candidates[0].id).update(is_default=True)
-
-
-def _own_addresses(account: CalendarAccount, by_server: list[str]) -> list[str]:
-    """The server invites only in the name of one that it knows, so those come first."""
-    login = account.username.lower()
-    mailboxes = MailAccount.objects.filter(owner=account.owner_id, organization=account.organization_id)
-    aliases = [identity.address.lower() for mailbox in mailboxes for identity in mailbox.senders()]
-    known = sorted(by_server, key=lambda address: address != login) + [login] * ("@" in login)
-    return list(dict.fromkeys([*known, account.owner.email, *aliases]))
-
-
-def _preference(calendar: FoundCalendar) -> tuple[bool, bool, str]:
-    return not calendar.is_default, not calendar.blocks_time, calendar.name.casefold()
-
-
-def _store_calendar(account: CalendarAccount, found: FoundCalendar) -> Calendar:
-    facts = {"name": _label(found.name), "writable": found.writable}
-    first_facts = facts | {"blocks_time": found.blocks_time}
-    return account.calendars.update_or_create(url=found.url, defaults=facts, create_defaults=first_facts)[0]
-
-
-def _defaults_beside(account: CalendarAccount) -> QuerySet[Calendar]:
-    same_person = {"account__owner_id": account.owner_id, "account__organization_id": account.organization_id}
-    return Calendar.objects.filter(is_default=True, **same_person)

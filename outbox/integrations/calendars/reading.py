@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import timedelta, tzinfo
+from datetime import timedelta
 from typing import Any, TypeVar
 
-from django.utils import timezone
-from pydantic import Field
 from pydantic_core import to_json
 
 from ironbrain.accounts.access import Caller
@@ -14,7 +12,7 @@ from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.cursors import cut_page, read_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import operation
-from ironbrain.catalog.schemas import MAX_PAGE_SIZE, MAX_RESULT_CHARS, Paged, ReadArguments, Result
+from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Paged, Result
 from ironbrain.folding import fold
 from outbox import invisible, reads
 from outbox.access import pending_action_ids
@@ -22,75 +20,19 @@ from outbox.access import pending_action_ids
 from . import access, results
 from .access import Reference, calendars_of
 from .agenda import Agenda, Appointment, Failure, read_agenda, reason_of
-from .connecting import rediscover
-from .freetime import Span, WorkingHours, free_spans
+from .arguments import AgendaArguments, FreeTimeArguments, GetArguments, ListArguments, Long
+from .freetime import Span, free_spans
 from .ical.blocks import Broken
 from .ical.series import Series, Window
 from .ical.zones import zone_name
+from .inventory import rediscover
 from .models import KIND, Calendar, CalendarAccount
 from .sync import refresh_all
-from .typed import invalid, reminders
-from .typed.spans import Range, read_window
-from .typed.times import read_clock, read_zone, tidy
+from .typed import reminders
 
 READ: dict[str, Any] = {"scope": KIND, "account_kind": KIND}
 DESCRIPTION_PART, MOST_ATTENDEES = 10_000, 100
 SourceT = TypeVar("SourceT")
-
-
-class Long(ReadArguments, Paged):
-    limit: int = Field(100, ge=1, le=MAX_PAGE_SIZE)
-
-
-class InZone(ReadArguments):
-    time_zone: str | None = None
-
-    def zone(self, caller: Caller) -> tzinfo:
-        return read_zone(self.time_zone) if self.time_zone else caller.person.zone
-
-
-class Between(InZone, Long):
-    start: str | None = None
-    end: str | None = Field(None, description="Exclusive")
-
-
-class AgendaArguments(Between):
-    date: str | None = Field(None, description="today (default), tomorrow or YYYY-MM-DD")
-    range: Range | None = Field(None, description="The one that holds date; weeks start on Monday")
-    query: str = Field("", max_length=500)
-
-    def window(self, caller: Caller) -> Window:
-        return read_window(self.zone(caller), day=self.date, length=self.range, start=self.start, end=self.end)
-
-
-class ListArguments(AgendaArguments):
-    calendar_id: str | None = None
-
-
-class GetArguments(InZone):
-    appointment_id: str
-    offset: int = Field(0, ge=0)
-
-
-class FreeTimeArguments(Between):
-    duration_minutes: int = Field(ge=1, le=527_040)
-    day_start: str = "09:00"
-    day_end: str = "17:00"
-    weekdays_only: bool = False
-
-    def window(self, caller: Caller) -> Window:
-        zone, length = self.zone(caller), None if self.end else "week"
-        window = read_window(zone, day=None, length=length, start=self.start or "today", end=self.end)  # type: ignore[arg-type]
-        if tidy(self.start or "today") != "today":
-            return window
-        now = timezone.now().replace(second=0, microsecond=0)
-        return Window(min(now + timedelta(minutes=15 - now.minute % 15), window.end), window.end, zone)
-
-    def hours(self) -> WorkingHours:
-        start, end = read_clock(self.day_start, "dayStart"), read_clock(self.day_end, "dayEnd")
-        if (end or timedelta(days=1)) <= start:
-            raise invalid("dayEnd is not after dayStart.", "Use the 24-hour clock, as in 09:00 and 17:00.")
-        return WorkingHours(start, end or timedelta(days=1), weekends=not self.weekdays_only)
 
 
 def _accounts_to_list(caller: Caller, arguments: AgendaArguments | FreeTimeArguments) -> Sequence[ConnectedAccount]:

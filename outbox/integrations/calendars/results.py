@@ -6,6 +6,7 @@ from uuid import UUID
 
 from ironbrain.catalog.schemas import ItemT, Page, Result, Untrusted
 from outbox import invisible
+from outbox.text import shorten
 
 from .agenda import Agenda, Failure
 from .ical.events import Participant
@@ -124,7 +125,7 @@ def local(moment: Moment, zone: tzinfo) -> datetime:
 
 def shortened(text: str, length: int = LONGEST_LINE) -> str:
     """Also without characters that could carry text which only a model sees."""
-    return invisible.strip(text if len(text) <= length else text[: length - 1] + "…")
+    return invisible.strip(shorten(text, length))
 
 
 def appointment_fields(

@@ -7,6 +7,7 @@ from http import HTTPStatus
 
 import httpx2
 from django.utils.translation import gettext as _
+from more_itertools import sliced
 
 from ironbrain.catalog.errors import Refusal
 
@@ -53,7 +54,7 @@ class Subscription:
         return Listing(now, {name: stored.etag for name, stored in self._objects.items()}, is_complete=True)
 
     def fetch(self, names: Sequence[str]) -> Iterator[list[Stored]]:
-        return ([self._objects[name] for name in names[at : at + BATCH]] for at in range(0, len(names), BATCH))
+        return ([self._objects[name] for name in batch] for batch in sliced(names, BATCH))
 
     def _read(self, text: str) -> None:
         try:

@@ -12,6 +12,7 @@ from uuid import UUID, uuid4
 
 from django.db import connections, transaction
 from django.utils import timezone
+from more_itertools import sliced
 
 from ironbrain.catalog.errors import Refusal
 
@@ -97,8 +98,8 @@ def keep(calendar: Calendar, objects: Iterable[Stored]) -> None:
         if not row.update(version=calendar.version, state=calendar.state, synced_at=calendar.synced_at):
             raise Refusal("not_found", "The calendar was removed.")
         Entry.objects.bulk_create(present, update_conflicts=True, unique_fields=["id"], update_fields=ENTRY_FIELDS)
-        for at in range(0, len(gone), BATCH):
-            Entry.objects.filter(id__in=gone[at : at + BATCH]).delete()
+        for batch in sliced(gone, BATCH):
+            Entry.objects.filter(id__in=batch).delete()
 
 
 def _entry(calendar: Calendar, stored: Stored) -> Entry:

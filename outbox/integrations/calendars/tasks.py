@@ -4,7 +4,7 @@ from uuid import UUID
 from ironbrain.catalog.errors import Refusal
 from ironbrain.celery import app, every
 
-from .connecting import rediscover
+from .inventory import rediscover
 from .models import CalendarAccount
 from .sync import refresh_all
 

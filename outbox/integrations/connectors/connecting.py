@@ -15,7 +15,7 @@ from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
 from ironbrain.network.addresses import is_confidential, read_address
-from outbox import invisible
+from outbox.text import one_line
 
 from . import offers, pins
 from .models import Connector, Login
@@ -64,7 +64,7 @@ def read_header(typed: str) -> str:
 
 
 def read_name(typed: str) -> str:
-    name = " ".join(invisible.strip(typed).split())
+    name = one_line(typed)
     if not 0 < len(name) <= LONGEST_NAME:
         raise Refusal("invalid_arguments", _("A name needs 1 to %(most)d characters.") % {"most": LONGEST_NAME})
     return name

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
 from ironbrain.events.log import record
+from ironbrain.folding import fold
 from outbox import rules
 from outbox.kinds import KINDS
 from outbox.models import DEFAULT_THRESHOLD, Mode
@@ -76,4 +77,4 @@ def ask_again(connector: Connector) -> None:
 
 
 def _folded(text: str) -> str:
-    return re.sub(r"[\W_]+", " ", text.casefold())
+    return re.sub(r"[\W_]+", " ", fold(text))

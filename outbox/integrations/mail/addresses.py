@@ -8,6 +8,7 @@ import idna
 
 from ironbrain.catalog.errors import Refusal
 from outbox import invisible
+from outbox.text import one_line, shorten
 
 MAX_RECIPIENTS = 100
 MAX_NAME_LENGTH = 200
@@ -74,7 +75,7 @@ def parse_address(typed: str) -> Address:
 def from_header(name: str, address: str) -> Address:
     """An address from mail we received. Its sender chose the name, so that is cleaned instead of refused."""
     _refuse_invisible(address)
-    return _named(" ".join(invisible.strip(name).split())[:MAX_NAME_LENGTH], address)
+    return _named(one_line(name)[:MAX_NAME_LENGTH], address)
 
 
 def distinct(addresses: Iterable[Address], *, without: Iterable[Address] = ()) -> list[Address]:
@@ -167,7 +168,7 @@ def _refuse_invisible(typed: str) -> None:
 
 
 def _shown(typed: str) -> str:
-    return repr(typed if len(typed) <= 80 else typed[:80] + "…")
+    return repr(shorten(typed, 81))
 
 
 def _invalid(message: str) -> Refusal:

@@ -16,7 +16,10 @@ from email.header import Header
 from email.utils import format_datetime
 from urllib.parse import quote
 
+from more_itertools import sliced
+
 from outbox.integrations.mail.addresses import Address, quoted
+from outbox.text import plain_breaks
 
 FOLD = "\r\n "
 OCTET_STREAM = "application/octet-stream"
@@ -64,11 +67,6 @@ def build(message: Message) -> bytes:
 def with_bcc(message: bytes, bcc: Sequence[Address]) -> bytes:
     """For the copy that stays in the sender's own mailbox. `build` cannot write this header, so it never leaves."""
     return _lines({"Bcc": _addresses(bcc)}) + message
-
-
-def normalise(text: str) -> str:
-    """One kind of line end, so that no bare CR or LF can reach the SMTP dialogue."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def carried_type(media_type: str, data: bytes) -> str:
@@ -151,7 +149,7 @@ def _multipart(subtype: str, parts: list[Entity]) -> Entity:
 
 
 def _text(subtype: str, text: str) -> Entity:
-    text = normalise(text).removesuffix("\n") + "\n"
+    text = plain_breaks(text).removesuffix("\n") + "\n"  # no bare CR or LF may reach the SMTP dialogue
     yield _lines({"Content-Type": f"text/{subtype}; charset=utf-8", "Content-Transfer-Encoding": "quoted-printable"})
     yield (b"\r\n" + quoprimime.body_encode(text.encode().decode("latin-1"), eol="\r\n").encode())
 
@@ -172,8 +170,8 @@ def _file(file: File) -> Entity:
     if is_message:
         yield data
         return
-    for start in range(0, len(data), BASE64_CHUNK):
-        yield base64.encodebytes(data[start : start + BASE64_CHUNK]).replace(b"\n", b"\r\n")
+    for chunk in sliced(data, BASE64_CHUNK):
+        yield base64.encodebytes(chunk).replace(b"\n", b"\r\n")
 
 
 def _filename(name: str) -> str:

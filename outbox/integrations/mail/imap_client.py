@@ -15,6 +15,7 @@ from imapclient import IMAPClient, SocketTimeout, imap_utf7
 from imapclient.exceptions import IMAPClientError
 from imapclient.imapclient import seq_to_parenstr
 from imapclient.response_parser import parse_response
+from more_itertools import sliced
 
 from ironbrain.network import guard
 from ironbrain.network.endpoints import Endpoint
@@ -134,10 +135,6 @@ class Client(IMAPClient):  # type: ignore[misc]  # IMAPClient ships no types
     def _note_selection(self, name: str, readonly: bool, response: dict[bytes, Any]) -> None:
         self._imap.selection = Selection(name, readonly, response.get(b"UIDVALIDITY", 0), response)
 
-    def unselect_folder(self) -> Any:
-        self._imap.selection = None
-        return super().unselect_folder()
-
     def create_folder(self, folder: str) -> Any:
         self.listing = None
         return super().create_folder(folder)
@@ -179,8 +176,8 @@ class Client(IMAPClient):  # type: ignore[misc]  # IMAPClient ships no types
         return replies
 
     def _exchange(self, commands: list[bytes]) -> Iterator[bool]:
-        for start in range(0, len(commands), PIPELINE_DEPTH):
-            tagged = {self._imap._new_tag(): command for command in commands[start : start + PIPELINE_DEPTH]}
+        for batch in sliced(commands, PIPELINE_DEPTH):
+            tagged = {self._imap._new_tag(): command for command in batch}
             self._imap.send(b"".join(b"%s %s\r\n" % line for line in tagged.items()))
             for tag in tagged:
                 yield self._imap._get_tagged_response(tag)[0] == "OK"

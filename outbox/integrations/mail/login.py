@@ -1,9 +1,9 @@
 """Logging in to a mail server, for IMAP and SMTP alike: which secret to show, and what a refusal means."""
 
 import re
-from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from django.utils.translation import gettext as _
@@ -12,6 +12,8 @@ from ironbrain.accounts.problems import report_problem
 from ironbrain.accounts.providers.presets import APP_PASSWORD, MICROSOFT_NOTE, preset_for_servers
 from ironbrain.accounts.providers.tokens import access_token
 from ironbrain.catalog.errors import Refusal
+from ironbrain.scrubbing import Scrubber
+from outbox.integrations.mail.addresses import quoted
 from outbox.integrations.mail.models import MailAccount
 
 T = TypeVar("T")
@@ -37,11 +39,11 @@ class Credentials:
 
     def scrub(self, text: str) -> str:
         """A server may quote what it was sent, in any of the forms it was sent in."""
-        encoded = [b64encode(form.encode()).decode() for form in (self.xoauth2, self.plain, self.secret)]
-        quoted = self.secret.replace("\\", "\\\\").replace('"', '\\"')
-        for form in filter(None, [*encoded, quoted, self.secret]):
-            text = text.replace(form, "…")
-        return " ".join(text.split())[:200]
+        return " ".join(self._scrubber.text(text).split())[:200]
+
+    @cached_property
+    def _scrubber(self) -> Scrubber:
+        return Scrubber([self.xoauth2, self.plain, self.secret, quoted(self.secret)[1:-1]], mark="…")
 
 
 class LoginRejected(Exception):

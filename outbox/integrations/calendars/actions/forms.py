@@ -4,6 +4,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from outbox.fields import LinesField
+
 from ..ical.values import DAY, wall
 from ..ical.zones import known_zone
 from .content import Change, Details, Fields
@@ -17,13 +19,6 @@ def _day(label: Any) -> forms.DateField:
 
 def _time(label: Any) -> forms.TimeField:
     return forms.TimeField(label=label, required=False, widget=forms.TimeInput({"type": "time"}, "%H:%M"))
-
-
-class Lines(forms.CharField):
-    """Browsers send CRLF for each line break, which alone is no edit."""
-
-    def to_python(self, value: Any) -> str:
-        return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
 class AppointmentForm(forms.Form):
@@ -43,10 +38,12 @@ class AppointmentForm(forms.Form):
         help_text=_("Such as “every 2 weeks on Monday until 2027-06-30”, or an RRULE."),
     )
     reminders = forms.CharField(label=_("Reminders"), required=False, help_text=_("Such as “15 minutes, 1 day”."))
-    attendees = Lines(
+    attendees = LinesField(
         label=_("Attendees"), required=False, widget=forms.Textarea({"rows": 2}), help_text=_("One on each line.")
     )
-    description = Lines(label=_("Description"), required=False, max_length=100_000, widget=forms.Textarea({"rows": 5}))
+    description = LinesField(
+        label=_("Description"), required=False, max_length=100_000, widget=forms.Textarea({"rows": 5})
+    )
 
     def __init__(self, data: Any, change: Change, shown: Details, calendars: list[tuple[str, str]]) -> None:
         self.change, self.shown = change, shown

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
-from uuid import UUID, uuid4
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
@@ -11,38 +10,36 @@ from pydantic import BeforeValidator
 
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
-from outbox import invisible, policy
+from outbox import policy
 from outbox.attempts import Attempt, Outcome
 from outbox.integrations.mail import compose
 from outbox.integrations.mail.actions.delivery import Delivery, as_warning
 from outbox.integrations.mail.actions.letters import Letter, address_of, choose_identity
-from outbox.integrations.mail.actions.references import Reference, access_emails, account_of, discreet, message_of
+from outbox.integrations.mail.actions.references import Reference, access_emails, account_of, discreet
 from outbox.integrations.mail.actions.sending import mark_answered
 from outbox.integrations.mail.addresses import from_header
 from outbox.integrations.mail.index import originals
-from outbox.integrations.mail.index.models import Email
+from outbox.integrations.mail.index.models import Email, message_of
 from outbox.integrations.mail.models import MailAccount
-from outbox.kinds import KINDS, ActionArguments, ActionKind, Proposal
-from outbox.models import Action, Mode, Status
+from outbox.kinds import ActionArguments, ActionKind, Proposal
+from outbox.models import Action, Status
 from outbox.proposals import action_kind
+from outbox.text import one_line
 
-from ..access import calendars_of, default_among
 from ..ical import invitations
 from ..ical.blocks import Block, Broken, decode, parse
 from ..ical.events import Participant
-from ..ical.series import Series, key_of
-from ..models import KIND, Entry
-from ..sync import refresh_all
+from ..ical.series import Series
+from ..models import KIND
 from ..typed import invalid
 from . import wording
 from .appointments import sending_setting
-from .content import Change, Details, Write
+from .content import Change, Details
+from .placing import NO_CALENDAR, place_for
 from .plans import clean_text
 from .storing import require_unchanged, store
 
 MAX_INVITATION = 1_000_000
-NO_CALENDAR = UUID(int=0)
-WRITING_KINDS = ("add_appointment", "update_appointment")
 RESPONSES = {"accepted": _("Accept"), "tentative": _("Accept tentatively"), "declined": _("Decline")}
 SYNONYMS = {"accept": "accepted", "yes": "accepted", "maybe": "tentative", "decline": "declined", "no": "declined"}
 SENTENCES = {"accepted": "has accepted", "tentative": "has tentatively accepted", "declined": "has declined"}
@@ -145,7 +142,7 @@ def _draft(caller: Caller, account: MailAccount, email: Email, response: str) ->
     identity = choose_identity(account, preferred=[person.address for person in event.attendees])
     if event.organizer.address in (sender.address.lower() for sender in account.senders()):
         raise invalid("This is the user's own invitation.")
-    target = _target(caller, account, request)
+    target = place_for(caller, account, request)
     thread = [original.message_id] if compose.MESSAGE_ID.fullmatch(original.message_id) else []
     change = Change(**dict(target), old=_shown(request, target.before), zone=caller.person.time_zone)
     change.new = Details.of(event, (event.start, event.end), request if request.master else None)
@@ -182,44 +179,6 @@ def _is_ics(part: Mapping[str, Any]) -> bool:
     return bool(part["type"] == "application/ics" or part["name"].lower().endswith(".ics"))
 
 
-def _target(caller: Caller, account: MailAccount, request: Series) -> Write:
-    """The copy that is there already, or else a new one. Only the mailbox's owner's calendars come into question."""
-    rules = policy.Policy(caller.organization.id)
-    calendars = [
-        calendar
-        for calendar in calendars_of(caller)
-        if calendar.writable and calendar.account.owner_id == account.owner_id
-        if all(rules.for_account(KINDS[name], caller, calendar.account).mode != Mode.DENY for name in WRITING_KINDS)
-    ]
-    failures = refresh_all(calendars)
-    for entry in Entry.objects.filter(calendar__in=calendars, uid=request.uid).select_related("calendar")[:1]:
-        _check_against(request, Series.read(entry.text))
-        place = {"calendar_id": entry.calendar_id, "calendar_name": entry.calendar.name, "name": entry.name}
-        one = {} if request.master or len(request.overrides) > 1 else _slot_in(request, Series.read(entry.text))
-        return Write(**place, **one, etag=entry.etag, before=entry.text)
-    default = next((calendar for calendar in calendars if calendar.is_default), None) or default_among(
-        caller, calendars
-    )
-    if default is None:
-        return Write(calendar_id=NO_CALENDAR, calendar_name="", name="")
-    # The meeting may be in a calendar that could not be read, and would then be there twice.
-    for failure in failures.values():
-        raise failure
-    return Write(calendar_id=default.id, calendar_name=default.name, name=f"{uuid4()}.ics")
-
-
-def _slot_in(request: Series, own: Series) -> dict[str, Any]:
-    return {"key": key_of(own.slot_of(request.main)), "apply_to": "occurrence"}
-
-
-def _check_against(request: Series, own: Series) -> None:
-    organizers = {event.organizer and event.organizer.address for event in (*request.events, *own.events)}
-    if len(organizers) > 1:
-        raise Refusal("conflict", "The invitation claims to be an appointment that someone else organizes.")
-    if invitations.is_outdated(request, own):
-        raise Refusal("conflict", "The calendar has a newer version of this meeting.", "Answer the latest invitation.")
-
-
 def _shown(request: Series, before: str | None) -> Details | None:
     """What the calendar has now, where the request as a whole replaces it."""
     own = Series.read(before) if before and request.master else None
@@ -231,7 +190,7 @@ def _proposal(account: MailAccount, reply: Reply) -> Proposal[Reply]:
     own = Series.read(change.before) if change.before else None
     change.after = str(invitations.answered_copy(Series.read(reply.request), own, me))
     reply.calendar = invitations.reply_to(Series.read(reply.request), me, reply.body).folded().decode()
-    title = " ".join(invisible.strip(change.shown.summary[:200]).split())
+    title = one_line(change.shown.summary[:200])
     reply.subject = f"{reply.response.title()}: {title}"
     reply.text = f"{me.name or me.address} {SENTENCES[reply.response]} this invitation.\n\n{reply.body}".strip()
     return Proposal(

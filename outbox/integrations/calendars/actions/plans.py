@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail.addresses import MAX_RECIPIENTS, parse_addresses
+from outbox.text import plain_breaks
 
 from ..access import Reference
 from ..ical.blocks import Block
@@ -141,7 +142,7 @@ def read_changes(fields: Fields) -> Changes:
 
 
 def clean_text(text: str | None, field: str) -> str | None:
-    text = text and re.sub(r"\r\n?", "\n", text).strip()
+    text = text and plain_breaks(text).strip()
     if text and (control := CONTROLS.search(text)):
         raise invalid(f"{field} holds the control character U+{ord(control[0]):04X}, which a calendar cannot store.")
     return text

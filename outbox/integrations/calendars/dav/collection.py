@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote_to_bytes, urlsplit
 from xml.sax.saxutils import escape
 
 import httpx2
+from more_itertools import sliced
 
 from ironbrain.catalog.errors import Refusal
 
@@ -67,7 +68,7 @@ class Collection:
 
     def fetch(self, names: Sequence[str]) -> Iterator[list[Stored]]:
         """In batches. One object that spoils a batch's answer costs only time: the rest are then fetched singly."""
-        for batch in (names[at : at + BATCH] for at in range(0, len(names), BATCH)):
+        for batch in sliced(names, BATCH):
             found = self._multiget(batch)
             yield [found.get(name) or self._get_anyhow(name) for name in batch]
 

@@ -11,13 +11,14 @@ from django.views.decorators.http import require_POST
 from ironbrain.accounts.access import Caller, access_own_account
 from ironbrain.accounts.decorators import member_page, refusal_shown
 from ironbrain.accounts.models import Permission
+from ironbrain.accounts.pages.connecting import connected
 from ironbrain.accounts.providers import flow
 from ironbrain.accounts.providers.clients import PROVIDERS
 from ironbrain.accounts.providers.models import discard_unused_grants
 from ironbrain.accounts.providers.presets import PRESETS
 from ironbrain.catalog.errors import Refusal
 
-from .. import connecting
+from .. import connecting, inventory
 from ..models import CalendarAccount
 from ..sync import refresh_all
 
@@ -74,7 +75,7 @@ def connect(request: HttpRequest, caller: Caller, subscription: bool = False) ->
     form: CaldavForm | SubscriptionForm = (SubscriptionForm if subscription else CaldavForm)(request.POST or None)
     if form.is_valid():
         with refusal_shown(form):
-            return _connected(request, form.connect(caller))
+            return connected(request, form.connect(caller))
     context = {"form": form, "subscription": subscription, "google": PROVIDERS["google"].is_configured}
     return render(request, "calendars/connect.html", context)
 
@@ -89,16 +90,11 @@ def sign_in_with_google(request: HttpRequest, caller: Caller) -> HttpResponse:
 @member_page
 def signed_in(request: HttpRequest, caller: Caller) -> HttpResponse:
     try:
-        return _connected(request, connecting.connect_google(caller, flow.finished_grant(request)))
+        return connected(request, connecting.connect_google(caller, flow.finished_grant(request)))
     except Refusal as refusal:
         discard_unused_grants(caller.person.id)
         messages.error(request, str(refusal))
     return redirect("calendar-connect")
-
-
-def _connected(request: HttpRequest, account: CalendarAccount) -> HttpResponse:
-    messages.success(request, _("%(name)s is connected.") % {"name": account.name})
-    return redirect("calendar-account", account.id)
 
 
 @sensitive_post_parameters()
@@ -111,7 +107,7 @@ def detail(request: HttpRequest, caller: Caller, account_id: UUID) -> HttpRespon
     if form.is_valid():
         with refusal_shown(form):
             connecting.repair(caller, account, secret=form.cleaned_data["secret"])
-            return _connected(request, account)
+            return connected(request, account)
         account.refresh_from_db()
     return render(request, "calendars/account.html", {"account": account, "form": form})
 
@@ -121,9 +117,8 @@ def detail(request: HttpRequest, caller: Caller, account_id: UUID) -> HttpRespon
 def arrange(request: HttpRequest, caller: Caller, account_id: UUID) -> HttpResponse:
     account = access_own_account(caller, CalendarAccount, account_id)
     shown, blocking = (set(request.POST.getlist(name)) for name in ("shown", "blocking"))
-    connecting.arrange(caller, account, shown=shown, blocking=blocking, default=request.POST.get("default", ""))
-    messages.success(request, _("Saved."))
-    return redirect("calendar-account", account.id)
+    inventory.arrange(caller, account, shown=shown, blocking=blocking, default=request.POST.get("default", ""))
+    return connected(request, account, _("Saved."))
 
 
 @require_POST
@@ -131,7 +126,7 @@ def arrange(request: HttpRequest, caller: Caller, account_id: UUID) -> HttpRespo
 def check(request: HttpRequest, caller: Caller, account_id: UUID) -> HttpResponse:
     account = access_own_account(caller, CalendarAccount, account_id)
     with refusal_shown(request):
-        connecting.rediscover(account)
+        inventory.rediscover(account)
         for failure in refresh_all(list(account.calendars.filter(is_shown=True))).values():
             raise failure
         messages.success(request, _("The calendars are up to date."))

@@ -9,6 +9,8 @@ from django.utils.html import escape
 from django.utils.translation import gettext_lazy as _
 from pydantic_core import from_json
 
+from outbox.text import plain_breaks
+
 LONGEST_LINE = 80
 LEFT_OUT: Any = object()
 
@@ -90,7 +92,7 @@ def _field(argument: Argument) -> forms.Field:
         ]
         initial = json.dumps(argument.value) if argument.is_given else ""
         return forms.ChoiceField(choices=[("", _("(left out)")), *choices], initial=initial, **options)
-    text = _with_plain_breaks(argument.text)
+    text = plain_breaks(argument.text)
     is_long = "\n" in text or len(text) > LONGEST_LINE or {"array", "object"} & set(_types(argument.schema))
     attributes: dict[str, Any] = {} if argument.is_text else {"class": "mono", "spellcheck": "false"}
     rows = min(text.count("\n") + len(text) // LONGEST_LINE + 3, 16)
@@ -101,8 +103,8 @@ def _field(argument: Argument) -> forms.Field:
 def _value(argument: Argument, typed: str) -> Any:
     if argument.choices:
         return json.loads(typed) if typed else LEFT_OUT
-    typed = _with_plain_breaks(typed)
-    if typed == _with_plain_breaks(argument.text):
+    typed = plain_breaks(typed)
+    if typed == plain_breaks(argument.text):
         return argument.value
     if argument.is_text:
         return typed if typed or argument.is_required else LEFT_OUT
@@ -128,7 +130,3 @@ def _as(kind: type, value: Any) -> Any:
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
-
-
-def _with_plain_breaks(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

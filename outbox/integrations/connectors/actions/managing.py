@@ -14,6 +14,7 @@ from ironbrain.accounts.sharing import remove_account
 from ironbrain.catalog.errors import Refusal
 from ironbrain.network.addresses import LONGEST_URL, host_of, read_address
 from outbox.attempts import Attempt, Outcome, failed, succeeded
+from outbox.fields import as_field_error
 from outbox.kinds import ActionArguments, ActionKind, Proposal
 from outbox.models import Action
 from outbox.proposals import action_kind
@@ -196,10 +197,8 @@ class TokenForm(forms.Form):
         field.label = gettext("Token for %(host)s") % {"host": change.host or (change.before and change.before.place)}
 
     def clean_secret(self) -> str:
-        try:
+        with as_field_error():
             Token.read(self.cleaned_data["secret"], self.header)
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.message) from None
         return str(self.cleaned_data["secret"])
 
 

@@ -8,10 +8,9 @@ from typing import Any
 
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Untrusted
+from ironbrain.scrubbing import Scrubber
 from outbox.attempts import Outcome
 from outbox.models import Status
-
-from ..upstream.scrubbing import Scrubber
 
 MOST_TEXT = 1_000_000
 MOST_STRUCTURED = 8000

@@ -5,7 +5,7 @@ from urllib.parse import quote_plus
 
 import httpx2
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from ironbrain.accounts.providers.clients import TOKEN_TIMEOUT, ConsentEnded, Tokens
 from ironbrain.accounts.sealing import seal, unseal
@@ -64,10 +64,7 @@ def fetch(method: str, url: str, **request: Any) -> httpx2.Response:
 
 
 def _tokens_in(response: httpx2.Response) -> Tokens:
-    try:
-        tokens = Tokens.model_validate_json(response.content)
-    except ValidationError:
-        return Tokens()
+    tokens = Tokens.read(response.content)
     stated = "expires_in" in tokens.model_fields_set
     tokens.expires_in = min(max(tokens.expires_in, 0), UNSTATED_LIFETIME) if stated else UNSTATED_LIFETIME
     return tokens

@@ -1,6 +1,5 @@
 """The authorization code flow with PKCE, tied to one browser session and one connector."""
 
-import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,12 +10,11 @@ from django.conf import settings
 from django.contrib.sessions.backends.base import SessionBase
 from django.db import transaction
 from django.urls import reverse
-from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
-from ironbrain.accounts.providers.clients import ConsentEnded, Tokens
-from ironbrain.accounts.providers.flow import code_challenge
+from ironbrain.accounts.providers import codes
+from ironbrain.accounts.providers.clients import Tokens
 from ironbrain.accounts.providers.tokens import sealed_fields
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
@@ -61,23 +59,17 @@ def begin(
         if client_id
         else server.register(redirect_uri(connector))
     )
-    state, verifier, scope = secrets.token_urlsafe(32), secrets.token_urlsafe(48), scope or server.scope
+    attempt, scope = codes.new_attempt(), scope or server.scope
     session[_key(connector)] = {
-        "state": state,
-        "verifier": verifier,
+        **attempt,
         "client": client.sealed(),
         "names_issuer": bool(server.metadata.authorization_response_iss_parameter_supported),
         "destination": connector.destination,
         "until": time.time() + SECONDS_TO_SIGN_IN,
     }
     parameters = {
-        "response_type": "code",
-        "client_id": client.client_id,
-        "redirect_uri": redirect_uri(connector),
+        **codes.request_for(attempt, client.client_id, redirect_uri(connector)),
         "resource": client.resource,
-        "state": state,
-        "code_challenge": code_challenge(verifier),
-        "code_challenge_method": "S256",
         **({"scope": scope} if scope else {}),
     }
     url = str(httpx2.URL(str(server.metadata.authorization_endpoint)).copy_merge_params(parameters))
@@ -85,35 +77,26 @@ def begin(
 
 
 def finish(session: SessionBase, caller: Caller, connector: Connector, answer: Mapping[str, Any]) -> None:
-    pending = session.get(_key(connector))
-    if not (pending and constant_time_compare(answer.get("state", ""), pending["state"])):
-        raise _not_begun()
+    pending = session.get(_key(connector), {})
+    if not codes.is_answered(pending, answer):
+        raise codes.not_begun()
     del session[_key(connector)]
     if pending["until"] < time.time() or pending["destination"] != connector.destination:
-        raise _not_begun()
+        raise codes.not_begun()
     client = OAuthClient.unsealed(pending["client"])
     if (pending["names_issuer"] or "iss" in answer) and answer.get("iss") != client.issuer:  # RFC 9207
         raise Refusal("auth_failed", _("The answer did not come from the server that you were sent to."))
-    _store(caller, connector, client, _redeem(connector, client, answer.get("code", ""), pending["verifier"]))
-
-
-def _redeem(connector: Connector, client: OAuthClient, code: str, verifier: str) -> Tokens:
-    not_given = Refusal("auth_failed", _("%(name)s did not give access.") % {"name": host_of(client.issuer)})
-    if not code:
-        raise not_given
-    try:
-        return client.request_tokens(
-            grant_type="authorization_code", code=code, code_verifier=verifier, redirect_uri=redirect_uri(connector)
-        )
-    except ConsentEnded:
-        raise not_given from None
+    tokens = codes.redeem(client.request_tokens, pending, answer.get("code", ""), redirect_uri(connector))
+    if tokens is None:
+        raise codes.not_given(host_of(client.issuer))
+    _store(caller, connector, client, tokens)
 
 
 @transaction.atomic
 def _store(caller: Caller, connector: Connector, client: OAuthClient, tokens: Tokens) -> None:
     fields = {"auth": Connector.Auth.OAUTH, "header": "", "sealed_secret": "", "problem": ""}
     if not Connector.objects.select_for_update().filter(pk=connector.pk, sealed_url=connector.sealed_url).first():
-        raise _not_begun()
+        raise codes.not_begun()
     Connector.objects.filter(pk=connector.pk).update(**fields)
     Login.objects.filter(connector=connector).delete()
     Login.objects.create(connector=connector, sealed_client=client.sealed(), **sealed_fields(tokens))
@@ -129,7 +112,3 @@ def _stored_secret(connector: Connector, issuer: str, client_id: str) -> str:
 
 def _key(connector: Connector) -> str:
     return f"connector_sign_in.{connector.id}"
-
-
-def _not_begun() -> Refusal:
-    return Refusal("invalid_arguments", _("That sign-in was not started in this session, or is already over."))

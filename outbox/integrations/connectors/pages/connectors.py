@@ -10,6 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 from ironbrain.accounts.access import Caller, access_own_account
 from ironbrain.accounts.decorators import member_page, refusal_shown
 from ironbrain.accounts.models import Permission
+from ironbrain.accounts.pages.connecting import connected
 
 from .. import connecting
 from ..forms import ChangeForm, SettingsForm, SignInForm
@@ -88,5 +89,4 @@ def signed_in(request: HttpRequest, caller: Caller, connector_id: UUID) -> HttpR
 def _connected(request: HttpRequest, connector: Connector, message: str = "") -> HttpResponse:
     if connector.problem and connector.auth == Connector.Auth.OAUTH:
         return redirect("connector-sign-in", connector.id)
-    messages.success(request, message or _("%(name)s is connected.") % {"name": connector.name})
-    return redirect("connector", connector.id)
+    return connected(request, connector, message)

@@ -9,10 +9,10 @@ from django.utils.translation import gettext as _
 from ironbrain.accounts.providers.tokens import access_token
 from ironbrain.accounts.sealing import unseal
 from ironbrain.catalog.errors import Refusal
+from ironbrain.scrubbing import SHORTEST_PART, Scrubber, keys_in
 
 from ..models import Connector, Login
 from .local import Program, configured_program
-from .scrubbing import SHORTEST_PART, Scrubber, keys_in
 
 
 @dataclass(frozen=True)

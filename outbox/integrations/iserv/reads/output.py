@@ -10,8 +10,8 @@ from pydantic_core import to_json
 
 from ironbrain.catalog.cursors import write_cursor
 from ironbrain.catalog.schemas import Untrusted
+from ironbrain.scrubbing import MARK, SHORTEST_PART, Scrubber
 from outbox import invisible
-from outbox.integrations.connectors.upstream.scrubbing import MARK, SHORTEST_PART, Scrubber
 
 from ..wire.answers import Json
 from .call import Call, Found

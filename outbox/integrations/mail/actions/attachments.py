@@ -17,11 +17,11 @@ from ironbrain.catalog.errors import Refusal
 from outbox import invisible, policy
 from outbox.content import read_blob, sha256
 from outbox.integrations.mail.actions.arguments import MAX_ATTACHMENTS, AttachmentArguments
-from outbox.integrations.mail.actions.references import access_emails, account_of, discreet, message_of
+from outbox.integrations.mail.actions.references import access_emails, account_of, discreet
 from outbox.integrations.mail.compose import carried_type
 from outbox.integrations.mail.index import lookup, originals
 from outbox.integrations.mail.index.content import parsing
-from outbox.integrations.mail.index.models import Email
+from outbox.integrations.mail.index.models import Email, message_of
 from outbox.integrations.mail.models import MailAccount
 from outbox.models import Action
 

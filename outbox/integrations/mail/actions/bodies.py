@@ -3,14 +3,13 @@
 from collections.abc import Collection
 
 from ironbrain.catalog.errors import Refusal
-from outbox.integrations.mail import compose
 from outbox.integrations.mail.actions import markup
-from outbox.integrations.mail.actions.references import message_of
 from outbox.integrations.mail.index import originals
 from outbox.integrations.mail.index.content import parsing, sandbox
 from outbox.integrations.mail.index.content.mime import Part
-from outbox.integrations.mail.index.models import Email
+from outbox.integrations.mail.index.models import Email, message_of
 from outbox.integrations.mail.models import MailAccount
+from outbox.text import plain_breaks
 
 
 def text_and_html(account: MailAccount, email: Email, content_ids: Collection[str]) -> tuple[str, str]:
@@ -43,4 +42,4 @@ def _has_html(parts: list[Part]) -> bool:
 
 
 def _plain(part: Part) -> str:
-    return compose.normalise(parsing.unwrapped(part)).replace("\0", "").rstrip(" \t\n")
+    return plain_breaks(parsing.unwrapped(part)).replace("\0", "").rstrip(" \t\n")

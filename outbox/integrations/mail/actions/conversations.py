@@ -12,10 +12,10 @@ from ironbrain.accounts.access import Caller
 from ironbrain.prepared import Prepared
 from outbox.inspection.recipients import evidence_path
 from outbox.integrations.mail.actions.letters import Letter
-from outbox.integrations.mail.actions.references import Reference, mail_account, message_of
+from outbox.integrations.mail.actions.references import Reference, mail_account
 from outbox.integrations.mail.index import lookup
 from outbox.integrations.mail.index.content import quotes
-from outbox.integrations.mail.index.models import Email, Folder, Message
+from outbox.integrations.mail.index.models import Email, Folder, Message, message_of
 from outbox.integrations.mail.index.reading import freshness
 from outbox.integrations.mail.index.sync import folders
 from outbox.integrations.mail.index.sync.mirror import everything

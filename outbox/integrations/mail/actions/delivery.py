@@ -17,7 +17,7 @@ from outbox.integrations.mail.actions.letters import Letter, choose_identity
 from outbox.integrations.mail.actions.references import account_of
 from outbox.integrations.mail.imap_client import Client
 from outbox.integrations.mail.models import MailAccount
-from outbox.integrations.mail.smtp import Verdict
+from outbox.integrations.mail.smtp_session import Verdict
 
 logger = logging.getLogger(__name__)
 

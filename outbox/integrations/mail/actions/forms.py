@@ -6,24 +6,16 @@ from django.core.files.uploadedfile import UploadedFile
 from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext_lazy as _
 
-from ironbrain.catalog.errors import Refusal
+from outbox.fields import LinesField, as_field_error
 from outbox.integrations.mail.actions.letters import Letter, address_of
 from outbox.integrations.mail.addresses import parse_addresses
-from outbox.integrations.mail.compose import normalise
 from outbox.integrations.mail.models import Identity
 
 
 class AddressesField(forms.CharField):
     def validate(self, value: str) -> None:
-        try:
+        with as_field_error():
             parse_addresses(value)
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.message) from None
-
-
-class BodyField(forms.CharField):
-    def to_python(self, value: Any) -> str:
-        return normalise(super().to_python(value) or "")  # browsers send CRLF
 
 
 class FilesInput(forms.FileInput):
@@ -46,7 +38,7 @@ class LetterForm(forms.Form):
     cc = AddressesField(label=_("Cc"), required=False)
     bcc = AddressesField(label=_("Bcc"), required=False)
     subject = forms.CharField(label=_("Subject"), required=False)
-    body = BodyField(label=_("Message"), required=False, strip=False, widget=forms.Textarea({"rows": 12}))
+    body = LinesField(label=_("Message"), required=False, strip=False, widget=forms.Textarea({"rows": 12}))
     is_markdown = forms.BooleanField(label=_("Format it as Markdown"), required=False)
     signed = forms.BooleanField(label=_("Add the signature"), required=False)
     quoted = forms.BooleanField(label=_("Include the original's text"), required=False)

@@ -31,6 +31,7 @@ from outbox.integrations.mail.addresses import (
 from outbox.integrations.mail.models import Identity, MailAccount
 from outbox.kinds import Proposal
 from outbox.models import Action
+from outbox.text import plain_breaks
 
 MAX_SUBJECT = 998
 BREAKS_A_HEADER = re.compile(r"[\x00-\x08\n-\x1f\x7f\x85\u2028\u2029]")
@@ -70,7 +71,7 @@ class Letter(BaseModel):
 
     def sign_as(self, identity: Identity) -> None:
         self.sender = address_of(identity)
-        self.signature = compose.normalise(identity.signature).strip()
+        self.signature = plain_breaks(identity.signature).strip()
 
     def take(self, arguments: LetterArguments) -> None:
         """Sets what the arguments give, and leaves the rest."""
@@ -204,7 +205,7 @@ def _checked_body(typed: str) -> str:
         raise Refusal("too_large", message, _("Attach long text as a file."))
     if "\0" in typed:
         raise Refusal("invalid_arguments", _("The body contains the character %s.") % invisible.first("\0"))
-    return compose.normalise(typed).rstrip(" \t\n")
+    return plain_breaks(typed).rstrip(" \t\n")
 
 
 def _check_recipients(recipients: Sequence[Address], needed: bool) -> None:

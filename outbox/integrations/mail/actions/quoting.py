@@ -12,11 +12,11 @@ from outbox.integrations.mail.actions import bodies, markup
 from outbox.integrations.mail.actions.arguments import LetterArguments
 from outbox.integrations.mail.actions.attachments import Attachments
 from outbox.integrations.mail.actions.letters import BREAKS_A_HEADER, MAX_SUBJECT, Letter, choose_identity, new_letter
-from outbox.integrations.mail.actions.references import Reference, message_of
+from outbox.integrations.mail.actions.references import Reference
 from outbox.integrations.mail.addresses import Address, distinct, from_header, parse_addresses
 from outbox.integrations.mail.index.content import parsing
 from outbox.integrations.mail.index.content.headers import Person
-from outbox.integrations.mail.index.models import Email
+from outbox.integrations.mail.index.models import Email, message_of
 from outbox.integrations.mail.models import MailAccount
 
 REPLY_PREFIXES = re.compile(r"\A(?:(?:re|aw|antw|sv|odp|回复|答复) ?(?:\[\d+\])?[:：] *)+", re.IGNORECASE)

@@ -14,7 +14,7 @@ from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
 from outbox import policy
 from outbox.integrations.mail.index import lookup
-from outbox.integrations.mail.index.models import Email, Message
+from outbox.integrations.mail.index.models import Email, message_of
 from outbox.integrations.mail.models import MailAccount
 from outbox.models import Action
 
@@ -62,11 +62,6 @@ class Reference(BaseModel):
         if not (email and email.folder and email.message) or not self.matches(email.message.message_id, email.size):
             return self
         return self.at(email.folder.name, email.folder.uid_validity, email.uid)
-
-
-def message_of(email: Email) -> Message:
-    assert email.message  # `lookup` gives no email without one
-    return email.message
 
 
 def current_rows(account: MailAccount, emails: Iterable[Reference]) -> dict[str, Email]:

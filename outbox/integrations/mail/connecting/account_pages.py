@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from ironbrain.accounts.access import Caller, access_own_account
 from ironbrain.accounts.decorators import member_page, refusal_shown
+from ironbrain.accounts.pages.connecting import connected
 from ironbrain.accounts.providers.clients import PROVIDERS
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail import imap
@@ -27,7 +28,7 @@ def overview(request: HttpRequest, caller: Caller, account_id: UUID) -> HttpResp
     form = SettingsForm(request.POST or None, account)
     if form.is_valid():
         services.change_settings(caller, account, **form.cleaned_data)
-        return _saved(request, account)
+        return connected(request, account, _("Saved."))
     context = {
         "account": account,
         "form": form,
@@ -49,7 +50,7 @@ def folders(request: HttpRequest, caller: Caller, account_id: UUID) -> HttpRespo
     form = FoldersForm(request.POST if request.method == "POST" else None, account, listed)
     if form.is_valid():
         services.change_settings(caller, account, **form.settings())
-        return _saved(request, account)
+        return connected(request, account, _("Saved."))
     return render(request, "mail/folders.html", {"account": account, "form": form})
 
 
@@ -62,7 +63,7 @@ def identity(request: HttpRequest, caller: Caller, account_id: UUID, identity_id
     if form.is_valid():
         with refusal_shown(form):
             services.save_identity(caller, edited)
-            return _saved(request, account)
+            return connected(request, account, _("Saved."))
     context = {"account": account, "form": form, "identity_id": identity_id, "removable": removable}
     return render(request, "mail/identity.html", context)
 
@@ -74,9 +75,4 @@ def remove_identity(request: HttpRequest, caller: Caller, account_id: UUID, iden
     with refusal_shown(request):
         services.remove_identity(caller, get_object_or_404(account.identities.all(), id=identity_id))
         messages.success(request, _("The identity is removed."))
-    return redirect("mail-account", account.id)
-
-
-def _saved(request: HttpRequest, account: MailAccount) -> HttpResponse:
-    messages.success(request, _("Saved."))
     return redirect("mail-account", account.id)

@@ -7,8 +7,8 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.providers.presets import PRESETS, Preset, preset_for_servers
-from ironbrain.catalog.errors import Refusal
 from ironbrain.network.endpoints import DEFAULT_PORTS, Endpoint, ascii_host
+from outbox.fields import VERBATIM, as_field_error
 from outbox.integrations.mail.addresses import parse_address
 from outbox.integrations.mail.connecting.certificates import Certificate, describe, untrusted_certificate
 from outbox.integrations.mail.connecting.discovery import Servers
@@ -16,19 +16,16 @@ from outbox.integrations.mail.connecting.services import Login
 from outbox.integrations.mail.models import MailAccount
 
 PROTOCOLS = {"imap": _("Incoming (IMAP)"), "smtp": _("Outgoing (SMTP)")}
-LITERAL = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}
 
 
 class AddressField(forms.CharField):
     def __init__(self, **options: Any) -> None:
-        widget = forms.TextInput({**LITERAL, "inputmode": "email", "placeholder": "name@example.org"})
+        widget = forms.TextInput({**VERBATIM, "inputmode": "email", "placeholder": "name@example.org"})
         super().__init__(label=_("Email address"), max_length=400, widget=widget, **options)
 
     def clean(self, value: Any) -> str:
-        try:
+        with as_field_error():
             return parse_address(super().clean(value)).address
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.message) from None
 
 
 class AddressForm(forms.Form):
@@ -85,13 +82,13 @@ class LoginForm(forms.Form):
         label=_("User name"),
         max_length=254,
         required=False,
-        widget=forms.TextInput({**LITERAL, "placeholder": _("The email address")}),
+        widget=forms.TextInput({**VERBATIM, "placeholder": _("The email address")}),
     )
     smtp_username = forms.CharField(
         label=_("User name for SMTP"),
         max_length=254,
         required=False,
-        widget=forms.TextInput({**LITERAL, "placeholder": _("The same")}),
+        widget=forms.TextInput({**VERBATIM, "placeholder": _("The same")}),
     )
 
     def __init__(self, data: Any = None, *, known: Servers | MailAccount | None = None) -> None:
@@ -149,7 +146,7 @@ def _server_fields(protocol: str) -> dict[str, forms.Field]:
     securities = [("tls", "TLS"), ("starttls", "STARTTLS")]
     port_widget = forms.NumberInput({"placeholder": _("Usual")})
     return {
-        f"{protocol}_host": HostField(label=_("Server"), required=False, widget=forms.TextInput(LITERAL)),
+        f"{protocol}_host": HostField(label=_("Server"), required=False, widget=forms.TextInput(VERBATIM)),
         f"{protocol}_port": forms.IntegerField(
             label=_("Port"), required=False, min_value=1, max_value=65535, widget=port_widget
         ),

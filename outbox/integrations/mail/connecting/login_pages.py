@@ -15,6 +15,7 @@ from django.views.decorators.http import require_POST
 from ironbrain.accounts.access import Caller, access_own_account
 from ironbrain.accounts.decorators import member_page, refusal_shown
 from ironbrain.accounts.models import Permission
+from ironbrain.accounts.pages.connecting import connected
 from ironbrain.accounts.providers.clients import PROVIDERS
 from ironbrain.accounts.providers.presets import PRESETS, Preset, preset_for_servers
 from ironbrain.catalog.errors import Refusal
@@ -53,8 +54,7 @@ def _log_in(request: HttpRequest, caller: Caller, address: str) -> HttpResponse:
     form = LoginForm(request.POST)
     outcome = _attempt(form, partial(services.add_account, caller, address))
     if isinstance(outcome, MailAccount):
-        messages.success(request, _("%(address)s is connected.") % {"address": address})
-        return redirect("mail-account", outcome.id)
+        return connected(request, outcome)
     preset = form.preset() if form.is_valid() else None
     return _login_page(request, form, preset, {"address": address, "refusal": outcome})
 
@@ -67,8 +67,7 @@ def change_login(request: HttpRequest, caller: Caller, account_id: UUID) -> Http
     form = LoginForm(None if account.oauth else request.POST or None, known=account)
     outcome = _attempt(form, partial(services.change_login, caller, account))
     if isinstance(outcome, MailAccount):
-        messages.success(request, _("The login works, and is saved."))
-        return redirect("mail-account", account.id)
+        return connected(request, account, _("The login works, and is saved."))
     context = {"account": account, "address": account.address, "refusal": outcome}
     return _login_page(request, form, preset_for_servers(account.imap_url, account.smtp_url), context)
 

@@ -51,13 +51,6 @@ def record_flags(
                 store.recount(folder)
 
 
-def record_removed(emails: Sequence[Email]) -> None:
-    for folder, removed in _by_folder(emails):
-        with database.writing(folder.account_id):
-            store.remove(folder.account_id, folder.emails.filter(id__in=[email.id for email in removed]))
-            store.doubt(folder)
-
-
 def record_append(account: MailAccount, folder_name: str, uid: int | None = None, message_id: str = "") -> str | None:
     """The id of a message that we have just put in a folder; None if agents cannot see it there."""
 

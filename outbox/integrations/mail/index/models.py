@@ -150,3 +150,8 @@ class ThreadLink(models.Model):
 
     def __str__(self) -> str:
         return f"Link {self.pk}"
+
+
+def message_of(email: Email) -> Message:
+    assert email.message  # `lookup` gives no email without one
+    return email.message

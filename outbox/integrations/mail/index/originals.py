@@ -52,11 +52,6 @@ def fetch_bodies(account: MailAccount, email: Email) -> Part:
     return _with_message(account, email, fetch)
 
 
-def fetch_html(account: MailAccount, email: Email) -> str:
-    parts = fetch_bodies(account, email).leaves()
-    return "".join(part.text() for part in parts if part.is_body and part.type == "text/html")
-
-
 def _with_message(account: MailAccount, email: Email, work: Callable[[imap.Client, Head], T]) -> T:
     """Does the work if the UID still names that very message."""
     folder = email.folder

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 from django.utils import timezone
 
-from outbox.integrations.calendars.connecting import arrange
+from outbox.integrations.calendars.inventory import arrange
 from outbox.integrations.calendars.models import Entry
 from tests.outbox.integrations.calendars.samples import BERLIN, event, ics, relay, timed
 

@@ -1,4 +1,4 @@
-"""Takes a connector's secrets out of whatever its server says."""
+"""Takes an account's secrets out of whatever its server says."""
 
 import json
 import re
@@ -13,13 +13,14 @@ KEY_LIKE = re.compile(r"(?=.*\d).{16,}|(?=.*[a-z])(?=.*[A-Z]).{16,}|.{32,}")
 
 
 class Scrubber:
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str], mark: str = MARK) -> None:
+        self._mark = mark
         spellings = {spelling for secret in secrets if secret for spelling in _spellings(secret)}
         self._spellings = sorted(spellings, key=len, reverse=True)
 
     def text(self, text: str) -> str:
         for spelling in self._spellings:
-            text = text.replace(spelling, MARK)
+            text = text.replace(spelling, self._mark)
         return text
 
     def json(self, value: Any) -> Any:
@@ -29,7 +30,7 @@ class Scrubber:
             return [self.json(inner) for inner in value]
         if isinstance(value, str):
             return self.text(value)
-        return MARK if str(value) in self._spellings else value
+        return self._mark if str(value) in self._spellings else value
 
     def finds(self, data: bytes) -> bool:
         return any(spelling.encode() in data for spelling in self._spellings)
