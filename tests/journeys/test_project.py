@@ -21,14 +21,7 @@ def read(*patterns):
 
 def test_every_promise_has_the_test_that_the_docs_name():
     rows = re.findall(r"^\| (\d+) \|.*`(test_\w+)` \|$", (CHECKOUT / "docs/security.md").read_text(), re.MULTILINE)
-    marked = {
-        (str(number.value), function.name)
-        for source in read("tests/**/test_*.py").values()
-        for function in ast.parse(source).body
-        for mark in getattr(function, "decorator_list", ())
-        if ast.unparse(mark).startswith("pytest.mark.promise(")
-        for number in mark.args
-    }
+    marked = {mark for source in read("tests/**/test_*.py").values() for mark in promises_in(source)}
     assert set(rows) - marked == set()
     assert {number for number, _ in marked} == {number for number, _ in rows}
 
@@ -64,6 +57,16 @@ def test_links_in_the_docs_lead_somewhere_and_the_readme_lists_every_page():
     }
     assert [(path, target) for path in links for target in links[path] if not target.exists()] == []
     assert set(CHECKOUT.glob("docs/*.md")) - links[CHECKOUT / "README.md"] == set()
+
+
+def promises_in(source):
+    """(number, test) for each mark on a test or on its whole module."""
+    statements = ast.parse(source).body
+    for_all = [each.value for each in statements if ast.unparse(each).startswith("pytestmark = ")]
+    for function in (each for each in statements if isinstance(each, ast.FunctionDef)):
+        for mark in (*for_all, *function.decorator_list):
+            if ast.unparse(mark).startswith("pytest.mark.promise("):
+                yield from ((str(number.value), function.name) for number in mark.args)
 
 
 def names(requirements):
