@@ -12,14 +12,15 @@ from django.views.decorators.http import require_POST
 from ironbrain.accounts.access import Caller, access_own_account
 from ironbrain.accounts.decorators import member_page, refusal_shown
 from ironbrain.accounts.models import Permission
+from ironbrain.accounts.pages.connecting import connected
 from ironbrain.catalog.errors import Refusal
+from outbox.fields import VERBATIM
 
 from . import companions, connecting, status
 from .connecting import Connected, Paused, SignIn
 from .models import IServAccount
 from .modules import module_matrix
 
-VERBATIM = {"autocapitalize": "none", "spellcheck": "false", "autocomplete": "off"}
 MODULE_LABELS = {
     "timetable": _("Timetable"),
     "exercise": _("Exercises"),
@@ -165,10 +166,10 @@ def add_companion(request: HttpRequest, caller: Caller, account_id: UUID) -> Htt
 def _go_on(request: HttpRequest, step: Connected | Paused) -> HttpResponse:
     if isinstance(step, Paused):
         return _ask_for_code(request, step, CodeForm())
-    messages.success(request, _("%(name)s is connected.") % {"name": step.account.name})
+    response = connected(request, step.account)
     for shortfall in step.shortfalls:
         messages.warning(request, shortfall)
-    return redirect("iserv-account", step.account.id)
+    return response
 
 
 def _ask_for_code(request: HttpRequest, paused: Paused, form: CodeForm) -> HttpResponse:

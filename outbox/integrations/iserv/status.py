@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from ironbrain.catalog.errors import Refusal
-from outbox import invisible
+from outbox.text import one_line
 
 from .markup import Document, line
 from .models import IServAccount
@@ -43,7 +43,7 @@ def look_around(account: IServAccount, link: Link) -> None:
     plan = next(plans, "/iserv/plan/" if any(path[2] == "plan" for path in paths) else "")
     account.plan_url = (account.origin + plan if plan.startswith("/") else plan)[:500]
     name, address = _person(link)
-    account.display_name = invisible.strip(name)[:200] or account.display_name
+    account.display_name = one_line(name)[:200] or account.display_name
     account.address = address[:254] or account.address or f"{account.username}@{link.browser.origin.host}"
     account.checked_at = timezone.now()
 

@@ -14,6 +14,7 @@ from outbox.attempts import Attempt
 from outbox.kinds import ActionArguments, Proposal
 from outbox.models import Action
 from outbox.proposals import action_kind
+from outbox.text import plain_breaks
 
 from ..models import IServAccount
 from ..reads.arguments import EventId, RoomId
@@ -88,7 +89,7 @@ def _checked_body(body: str) -> str:
         raise Refusal("invalid_arguments", _("The message is empty."))
     if len(to_json(body)) > LONGEST_BODY:
         raise Refusal("too_large", _("A message can have at most %(limit)s bytes.") % {"limit": f"{LONGEST_BODY:,}"})
-    return body.replace("\r\n", "\n").strip()
+    return plain_breaks(body).strip()
 
 
 class MessageForm(forms.Form):

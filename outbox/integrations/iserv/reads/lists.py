@@ -9,6 +9,7 @@ from urllib.parse import parse_qs
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ironbrain.catalog.errors import Refusal
+from outbox.text import shorten
 
 from ..markup import Document, attribute, line, paragraphs
 from ..wire.answers import Json
@@ -165,7 +166,7 @@ def news(document: Document, content: LexborNode) -> Iterator[tuple[LexborNode |
             teaser = " ".join(map(line, node.css("p:not(.text-muted)")))
             item: Json = {"id": int(match[1]) if (match := NEWS_LINK.match(url)) else None, "title": line(anchor)}
             item |= zip(("date", "author", "category"), [tables.moment(facts[0]), *facts[1:]], strict=False)
-            yield node, item | {"teaser": teaser[:LONGEST_TEASER] + "…" * (len(teaser) > LONGEST_TEASER), "url": url}
+            yield node, item | {"teaser": shorten(teaser, LONGEST_TEASER), "url": url}
 
 
 def groups(document: Document, content: LexborNode) -> Iterator[tuple[LexborNode | None, Json]]:

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import AliasPath, BaseModel, Field
 
 from ironbrain.catalog.errors import Refusal
+from outbox.text import shorten
 
 from ..models import SCHOOL_ZONE
 from ..wire.answers import Json, shaped
@@ -117,8 +118,8 @@ def read_rooms(call: Call[Any]) -> Found:
     for key, room in sorted(sync.joined.items(), key=lambda pair: -_last_activity(pair[1])):
         state = states[key]
         last = next((state.describe(each) for each in reversed(room.timeline) if each.type in MESSAGE_TYPES), None)
-        if last and len(last["body"] or "") > LONGEST_TEASER:
-            last["body"] = last["body"][:LONGEST_TEASER] + "…"
+        if last and last["body"]:
+            last["body"] = shorten(last["body"], LONGEST_TEASER)
         facts = {"direct": key in direct_rooms, "encrypted": state.is_encrypted, "memberCount": room.member_count}
         items.append({"roomId": key, "name": state.name, "unread": room.unread, **facts, "lastMessage": last})
     return Found(items=items)

@@ -12,6 +12,7 @@ from ironbrain.catalog.cursors import write_cursor
 from ironbrain.catalog.schemas import Untrusted
 from ironbrain.scrubbing import MARK, SHORTEST_PART, Scrubber
 from outbox import invisible
+from outbox.text import shorten
 
 from ..wire.answers import Json
 from .call import Call, Found
@@ -119,7 +120,7 @@ class Cleaner:
 
 def _cut(value: Any, characters: int, entries: int) -> Any:
     if isinstance(value, str):
-        return value if len(value) <= characters else value[:characters] + "…"
+        return shorten(value, characters)
     if isinstance(value, list):
         return [_cut(inner, characters, entries) for inner in value[:entries]]
     if isinstance(value, dict):

@@ -1,3 +1,4 @@
+from ironbrain.catalog.registry import Effect
 from outbox.integrations.iserv import connecting, sessions
 from tests.lab.environment import PASSWORD
 from tests.outbox.examples import MAIL, sending_account
@@ -24,9 +25,9 @@ def connect(member, school, **options):
 
 
 def furnish(request, member, marker):
-    name = request.getfixturevalue("operation").name
-    has_rooms = name.startswith("iserv_messenger") and not name.endswith(("overview", "direct_form"))
-    modules = [module for module in samples.MODULES if module != "messenger" or name.startswith("iserv_messenger")]
+    operation = request.getfixturevalue("operation")
+    has_rooms = operation.name.startswith("iserv_messenger") or operation.effect is not Effect.READS
+    modules = [module for module in samples.MODULES if module != "messenger" or has_rooms]
     school = request.getfixturevalue("stack").enter_context(School(modules, marker=marker))
     school.routes["/iserv/core/avatar/user/tom.reh"] = Reply(body="<svg/>", type="image/svg+xml")
     request.addfinalizer(sessions.forget)
@@ -39,6 +40,6 @@ def furnish(request, member, marker):
         values |= {"roomId": room, "eventId": school.matrix.send(room, marker), "userId": school.matrix.id}
     if has_rooms and marker == "unrelated":
         school.before += [("/profile/", Reply(404))] * 2
-    if name == "iserv_mail_send":
+    if operation.name == "iserv_mail_send":
         sending_account(member, request.getfixturevalue("smtp"), samples.ADDRESS)
     return connect(member, school), values
