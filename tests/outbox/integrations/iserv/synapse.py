@@ -88,7 +88,7 @@ def shared_synapse(folder):
 
 def synapse_of(request):
     """A function and no fixture, because tests/catalog needs it too."""
-    session = request.session
+    session = request.getfixturevalue("request").session
     if STARTED not in session.stash:
         folder, stack = request.getfixturevalue("tmp_path_factory").getbasetemp(), ExitStack()
         session.addfinalizer(stack.close)
