@@ -12,6 +12,7 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.folding import fold
 from outbox.kinds import KINDS, Proposal
 from outbox.models import Action, Blob, Revision
+from outbox.text import shorten
 
 LONGEST_EDIT = 3000
 MOST_LINES_COMPARED = 2000
@@ -48,8 +49,8 @@ def thaw(action: Action, revision: Revision) -> Any:
 def listing_fields(proposal: Proposal[Any]) -> dict[str, Any]:
     """What an action keeps of its current revision."""
     return {
-        "title": _shorten(proposal.title, 200),
-        "summary": _shorten(proposal.summary, 300),
+        "title": shorten(proposal.title, 200),
+        "summary": shorten(proposal.summary, 300),
         "search_text": _search_text(proposal),
         "subject_ids": [str(subject_id) for subject_id in proposal.subject_ids],
         "quoted_account_ids": [str(account.id) for account in proposal.quotes],
@@ -105,7 +106,3 @@ def _strings(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _strings(item)
-
-
-def _shorten(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"

@@ -152,8 +152,9 @@ class Revision(models.Model):
     def __str__(self) -> str:
         return f"Revision {self.number} of {self.action_id}"
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
-        super().save(**options | {"force_insert": True})
+    def save(self, **options: Any) -> None:
+        options["force_insert"] = True
+        super().save(**options)
 
 
 class Decision(models.Model):

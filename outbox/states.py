@@ -57,7 +57,7 @@ def move(action: Action, to: Status, *, by: Caller | None = None, event: str = "
         if won := unchanged.update(**fields):
             for name, value in fields.items():
                 setattr(action, name, value)
-            log(action, event or to.value, by=by, **({"code": action.error["code"]} if fields.get("error") else {}))
+            log(action, event or to.value, by=by, **({"code": fields["error"]["code"]} if fields.get("error") else {}))
     if not won:
         raise Overtaken
     if due_now:

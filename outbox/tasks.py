@@ -2,7 +2,7 @@ from ironbrain.celery import app, every
 from outbox import execution, reads, turns
 
 
-@app.task
+@app.task  # type: ignore[untyped-decorator]
 def run_action(action_id: str) -> None:
     turns.run(action_id)
 

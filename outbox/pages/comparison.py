@@ -20,7 +20,7 @@ from outbox.templatetags.outline import outline, words
 
 # The matcher's time can grow with the square of its input, or faster. Longer passages are shown as replaced whole.
 MOST_COMPARED = 600
-WORD = re.compile(r"\s+|[.,;:!?]|[^\s.,;:!?]+")
+WORD = re.compile(r"\s+|\S*[^\s.,;:!?]|[.,;:!?]+")  # Punctuation ends a word, but splits no address.
 LINE = re.compile(r".*\n|.+")
 
 Piece = tuple[str, str]

@@ -21,6 +21,7 @@ from outbox.inspection import news
 from outbox.kinds import KINDS
 from outbox.models import Action
 from outbox.pages.receipt import move_on
+from outbox.text import plain_breaks
 
 
 class Shown(forms.Form):
@@ -36,8 +37,7 @@ class Shown(forms.Form):
 
 
 def typed_reason(data: Mapping[str, Any]) -> str:
-    # Browsers count a line break as one character, and send it as two.
-    return str(data.get("reason", "")).replace("\r\n", "\n").replace("\x00", "").strip()
+    return plain_breaks(data.get("reason", "")).replace("\x00", "").strip()
 
 
 def _confirm(caller: Caller, action: Action, shown: Shown) -> None:

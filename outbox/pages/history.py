@@ -1,6 +1,7 @@
 """/outbox/history: finding past actions, and taking them along."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -44,7 +45,7 @@ class Filters(forms.Form):
 
     def __init__(self, caller: Caller, data: Any) -> None:
         super().__init__(data)
-        choices = {
+        choices: dict[str, Sequence[tuple[str, Any]]] = {
             "status": Status.choices,
             "kind": sorted(((name, str(kind.label)) for name, kind in KINDS.items()), key=lambda choice: choice[1]),
             "agent": [(str(agent.id), _name(agent, caller)) for agent in _agents(caller)],

@@ -120,7 +120,9 @@ def _sections(
     actions = Action.objects.select_related("agent", "account").defer(*NOT_LISTED).in_bulk(wanted)
     deciders = _deciders(caller, wanted)
     rows = {
-        id: Row(action, KINDS[action.kind], standing(action), queue and queue.stop_of(id), deciders.get(id, ""))
+        id: Row(
+            action, KINDS[action.kind], standing(action), queue.stop_of(id) if queue else None, deciders.get(id, "")
+        )
         for id, action in actions.items()
     }
     return [Section(name, [rows[id] for id in shown[name] if id in rows], ids[name] != shown[name]) for name in ids]

@@ -49,8 +49,8 @@ def test_the_agent_gets_the_note_and_its_next_proposal_shows_what_changed(desk, 
     assert texts(page, "#replaced .well") == ["It was asked: Make it one o'clock."]
     assert texts(page, "#replaced dt") == ["Bcc", "Body"]
     assert (texts(page, "#replaced del"), texts(page, "#replaced ins")) == (
-        ["noon"],
-        ["spy@example.org", "one", "U+202E"],
+        ["noon?"],
+        ["spy@example.org", "one?U+202E"],
     )
 
 
