@@ -22,28 +22,25 @@ def list_tools(request: Request) -> dict[str, Any]:
 
 @cache
 def describe(operation: Operation) -> dict[str, Any]:
-    reads = operation.effect is Effect.READS
+    reads, destroys = operation.effect is Effect.READS, operation.effect is Effect.DESTROYS
+    # An action is decided once. Any other write may happen again, unless it comes with an idempotency key.
+    decides = not reads and "action_id" in operation.input.model_fields
     return {
         "name": operation.name,
         "description": operation.description,
         "inputSchema": flat_schema(operation.input),
         "annotations": {
             "readOnlyHint": reads,
-            "destructiveHint": operation.effect is Effect.DESTROYS,
-            # Without an idempotency key, a second proposal is a second action.
-            "idempotentHint": not _proposes(operation),
-            "openWorldHint": _meets_the_outbox(operation) or operation.effect is Effect.DESTROYS,
+            "destructiveHint": destroys,
+            "idempotentHint": reads or decides,
+            "openWorldHint": _meets_the_outbox(operation) if reads else destroys or not decides,
         },
     }
 
 
-def _proposes(operation: Operation) -> bool:
-    return operation.prepare is not None
-
-
 def _meets_the_outbox(operation: Operation) -> bool:
-    """Whatever reaches beyond Ironbrain's own records can be made to wait for a person."""
-    return _proposes(operation) or operation.is_gated or operation.batches_reads
+    """Whether a call can be made to wait for a person."""
+    return operation.prepare is not None or operation.is_gated or operation.batches_reads
 
 
 def call_tool(request: Request) -> dict[str, Any]:

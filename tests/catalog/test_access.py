@@ -36,7 +36,8 @@ def arguments_for(operation, values):
 
 
 def names_a_thing(arguments):
-    return any(name.endswith(("Id", "Ids")) for name in arguments)
+    """An `externalId` is each person's own key, so an equal one names nothing of another's."""
+    return any(name.endswith(("Id", "Ids")) for name in arguments.keys() - {"externalId"})
 
 
 def agent_for(member, operation, transport, scopes=EVERY_SCOPE):

@@ -49,6 +49,13 @@ def nodes(schema):
         yield from nodes(inner)
 
 
+def test_only_a_decision_is_a_write_that_clients_may_repeat():
+    writes = {name: tool["annotations"] for name, tool in TOOLS.items() if not tool["annotations"]["readOnlyHint"]}
+    assert {"runs_create", "emails_reprocess", "webhooks_ping", "webhooks_replay"} < writes.keys()
+    assert {name for name, hints in writes.items() if hints["idempotentHint"]} == {"confirm_action", "reject_action"}
+    assert {name for name, hints in writes.items() if not hints["openWorldHint"]} == {"reject_action"}
+
+
 def test_without_an_account_only_the_basics_are_listed(owner):
     tools = owner.agent("mail:write", "calendar:write").tools()
     outbox = ["list_pending_actions", "list_actions", "get_action", "reject_action"]
