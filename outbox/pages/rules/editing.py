@@ -79,7 +79,8 @@ def _edit(request: HttpRequest, caller: Caller, rule: Rule, **context: Any) -> H
     rules.require_author(caller, rule)
     form = RuleForm(caller, rule, request.POST if request.method == "POST" else values_of(rule))
     context |= {"form": form, "rule": rule, "is_stored": not rule._state.adding}
-    if form.is_valid():
+    # A blank form applies to all history, which is slow to replay, so its page comes first and fetches that.
+    if (request.method == "POST" or rule.kind) and form.is_valid():
         edited = Change([form.as_rule()])
         if _applied(request, caller, edited):
             return None

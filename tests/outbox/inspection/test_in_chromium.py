@@ -49,3 +49,5 @@ def test_an_action_becomes_a_rule_whose_effect_follows_the_form(visit, desk, dev
     page.get_by_role("button", name="Save rule").click()
     expect(page.get_by_text("This action still waits for you.")).to_be_visible()
     assert Rule.objects.get().recipients == ["@example.org"]
+    page.goto(page.url.partition("/outbox")[0] + "/settings/rules/new")
+    expect(page.locator("#simulation")).to_contain_text("It applies to 2 actions.")
