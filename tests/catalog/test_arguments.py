@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ironbrain.catalog.registry import OPERATIONS
 from outbox.models import Action
 from tests.cast import work
 from tests.outbox.examples import MAIL, sending_account
@@ -20,6 +21,13 @@ def test_an_unknown_argument_is_refused_and_the_valid_ones_are_named(agent, owne
     assert "draft" in error["message"]
     assert "subject" in error["message"]
     assert (Action.objects.count(), smtp.deliveries) == (0, [])
+
+
+def test_no_operation_ignores_an_argument_at_any_depth():
+    schemas = {name: operation.input.model_json_schema() for name, operation in OPERATIONS.items()}
+    schemas |= {name: inner for schema in schemas.values() for name, inner in schema.get("$defs", {}).items()}
+    assert "AttachmentArguments" in schemas
+    assert [name for name, s in schemas.items() if "properties" in s and s.get("additionalProperties", True)] == []
 
 
 @pytest.mark.parametrize("to", ['["a@example.org", "b@example.org"]', ["a@example.org", "b@example.org"]])

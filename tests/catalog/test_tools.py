@@ -5,6 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
+from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.registry import OPERATIONS
 from mcpserver.tools import describe
 from tests.catalog.reference import reference
@@ -64,3 +65,14 @@ def test_without_an_account_only_the_basics_are_listed(owner):
 
 def test_a_reading_scope_lists_no_proposal(owner, sender):
     assert [name for name in owner.agent("mail").tools() if name.startswith("enqueue")] == []
+
+
+def test_with_mail_and_a_calendar_at_most_forty_tools_are_listed(owner):
+    for kind in ("mail", "calendar"):
+        features = sorted({operation.feature for operation in OPERATIONS.values() if operation.account_kind == kind})
+        ConnectedAccount.objects.create(
+            owner=owner.person, organization=owner.organization, kind=kind, features=features
+        )
+    tools = owner.agent().tools()
+    assert {"list_emails", "enqueue_add_appointment"} < set(tools)
+    assert len(tools) <= 40
