@@ -30,7 +30,7 @@ def strip(text: str) -> str:
 
 def reveal(text: str) -> SafeString:
     """Escapes text for a page, with a marker in place of each such character."""
-    return reveal_in_html(escape(text))
+    return reveal_in_html(escape(str(text)))
 
 
 def reveal_in_html(html: str) -> SafeString:

@@ -230,6 +230,12 @@ class TestBeside:
         assert not any(private in theirs.text for private in ("Diagnosis", ANNA, desk.imap.address))
         assert teammate.browser().get(parsed(theirs).css_first(".finding a").attributes["href"]).status_code == 404
 
+    def test_mail_without_subject_or_sender_is_shown_too(self, desk):
+        [email_id] = desk.receive(mail(Subject=None, From=None))
+        desk.agent.call("get_email", emailId=email_id)
+        page = desk.page(desk.propose("forward_email", emailId=email_id, to=ANNA))
+        assert texts(page, "#thread .author, #reads a") == ["(no sender)", "(no subject)"]
+
     def test_a_folder_that_was_hidden_since_is_not_shown(self, desk):
         desk.agent.call("get_email", emailId=desk.receive(mail("Diagnosis"), folder="Archiv")[0])
         action = send(desk)
