@@ -23,9 +23,9 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Arguments, Result
 from ironbrain.catalog.validation import validate
 from ironbrain.server.crews import call_crews
-from outbox import invisible
 from outbox.managed.listing import local, one
 from outbox.managed.models import Managed
+from outbox.text import one_line
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -34,13 +34,13 @@ RowT = TypeVar("RowT", bound=Managed)
 Values = dict[str, Any]
 
 
-def _one_line(typed: Any) -> Any:
+def _tidied(typed: Any) -> Any:
     typed = str(typed) if type(typed) is int else typed
-    return " ".join(invisible.strip(typed).split()) if isinstance(typed, str) else typed
+    return one_line(typed) if isinstance(typed, str) else typed
 
 
-Name = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_one_line)]
-ExternalId = Annotated[str, StringConstraints(max_length=200), BeforeValidator(_one_line)]
+Name = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_tidied)]
+ExternalId = Annotated[str, StringConstraints(max_length=200), BeforeValidator(_tidied)]
 
 
 class Settings(Arguments):
@@ -70,7 +70,7 @@ class ChoicesField(ListField, forms.MultipleChoiceField):
     widget = forms.CheckboxSelectMultiple
 
 
-class LinesField(ListField):
+class EntriesField(ListField):
     """A list of texts, one to a line."""
 
     widget = forms.Textarea({"rows": 2, "spellcheck": "false"})

@@ -16,7 +16,7 @@ from outbox.attempts import Attempt
 from outbox.kinds import Proposal
 from outbox.managed.addresses import read_url
 from outbox.managed.changes import Change, ManagedKind
-from outbox.managed.family import Family, LinesField, Name, Settings, SettingsForm, Shown, Values
+from outbox.managed.family import EntriesField, Family, Name, Settings, SettingsForm, Shown, Values
 from outbox.managed.listing import local
 
 from .events import latest_position, read_types
@@ -47,7 +47,7 @@ class WebhookForm(SettingsForm):
         widget=forms.TextInput({"placeholder": EXAMPLE, "inputmode": "url"}),
         help_text=_("Agents see only its host. A new address gets a new secret."),
     )
-    events = LinesField(
+    events = EntriesField(
         label=_("Events"),
         required=False,
         when_empty=_("All"),

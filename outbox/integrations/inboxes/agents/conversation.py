@@ -1,25 +1,20 @@
-"""The exchange with a model. Importing this takes seconds and 100 MB, so only a worker with an agent does.
+"""The exchange with a model. Importing this takes seconds and tens of megabytes, so only a worker with an agent does.
 
 It uses pydantic-ai's single requests and not its Agent: the loop is ours, so that a run can be resumed after any step,
 and Agent would ask its makers for updates over a connection of its own.
 """
 
 import asyncio
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import httpx2
-from anthropic import AsyncAnthropic
-from openai import AsyncOpenAI
 from pydantic_ai import messages
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.tools import ToolDefinition
 
 from ironbrain.catalog.errors import Refusal
@@ -37,6 +32,8 @@ HEARTBEAT = 15.0
 MAX_ANSWER_BYTES = 2_000_000
 # Given none, the libraries would send the key from the operator's environment.
 NO_KEY = "none"
+# Two threads that import one package at once can each find the other's half.
+_importing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,8 @@ class Conversation:
         self.history = messages.ModelMessagesTypeAdapter.validate_json(saved) if saved else []
         self.parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
         self.runner, self.http = asyncio.Runner(), async_http_client(max_bytes=MAX_ANSWER_BYTES, allow_http=True)
-        self.model = _model(agent, self.key or NO_KEY, self.http)
+        with _importing:
+            self.model = _model(agent, self.key or NO_KEY, self.http)
 
     def close(self) -> None:
         with self.runner:
@@ -126,11 +124,26 @@ def _definition(tool: Operation) -> ToolDefinition:
 
 
 def _model(agent: BuiltInAgent, key: str, http: httpx2.AsyncClient) -> Model:
-    options: dict[str, Any] = {"base_url": agent.base_url, "api_key": key, "http_client": http, "max_retries": 0}
-    if agent.provider == BuiltInAgent.Provider.ANTHROPIC:
-        return AnthropicModel(agent.model, provider=AnthropicProvider(anthropic_client=AsyncAnthropic(**options)))
+    """Each provider's library takes tens of megabytes, so only the one in use is imported."""
+    options = {"base_url": agent.base_url, "api_key": key, "http_client": http, "max_retries": 0}
+    return (_anthropic if agent.provider == BuiltInAgent.Provider.ANTHROPIC else _openai)(agent.model, options)
+
+
+def _anthropic(name: str, options: dict[str, Any]) -> Model:
+    from anthropic import AsyncAnthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=AsyncAnthropic(**options)))
+
+
+def _openai(name: str, options: dict[str, Any]) -> Model:
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
     client = AsyncOpenAI(**options)
     client.organization = client.project = None
     # OpenAI wants max_completion_tokens, which servers of the older form ignore.
     profile: Any = {"openai_chat_supports_max_completion_tokens": client.base_url.host == "api.openai.com"}
-    return OpenAIChatModel(agent.model, provider=OpenAIProvider(openai_client=client), profile=profile)
+    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)

@@ -17,8 +17,10 @@ from ironbrain.accounts.sealing import seal
 from ironbrain.accounts.tokens import revoke_agent
 from ironbrain.catalog.errors import Refusal
 from ironbrain.network.addresses import LONGEST_URL, host_of
+from outbox.fields import LinesField
 from outbox.managed.addresses import read_url
 from outbox.managed.family import ChoicesField, Family, Settings, SettingsForm, Shown, Values
+from outbox.text import plain_breaks
 
 from ..access import GRANTABLE, readable_inboxes, require_as_wide, require_may_start
 from ..models import BuiltInAgent, Inbox, Run
@@ -61,7 +63,7 @@ class AgentShown(Shown):
 
 
 class AgentForm(SettingsForm):
-    prompt = forms.CharField(
+    prompt = LinesField(
         label=_("Prompt"),
         max_length=LONGEST_PROMPT,
         widget=forms.Textarea({"rows": 6}),
@@ -113,7 +115,7 @@ class Agents(Family[BuiltInAgent]):
         return status | revoked | {"prompt": row.prompt if in_full else None, "paused": row.agent.paused or None}
 
     def clean(self, caller: Caller, row: BuiltInAgent | None, values: Values) -> Values:
-        prompt = values["prompt"].replace("\r\n", "\n").strip()
+        prompt = plain_breaks(values["prompt"]).strip()
         starter = STARTERS.get(prompt.lower().replace(" ", "_"))
         if not prompt or not values["model"].strip():
             raise Refusal("invalid_arguments", gettext("An agent needs a prompt and a model."))

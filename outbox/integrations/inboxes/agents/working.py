@@ -154,9 +154,16 @@ def lanes() -> list[tuple[UUID, int]]:
     return [(agent_id, lane) for agent_id in _agents_with_work(now=timezone.now()) for lane in range(LANES)]
 
 
+def _load_libraries() -> None:
+    """So that the first email does not wait for them."""
+    import_module(f"{__package__}.conversation")
+    for provider in set(BuiltInAgent.objects.values_list("provider", flat=True)):
+        import_module(f"pydantic_ai.models.{provider}")
+
+
 crew = Crew(
     is_needed=lambda: BuiltInAgent.objects.exists(),
-    warm_up=lambda: import_module(f"{__package__}.conversation"),
+    warm_up=_load_libraries,
     find_due=lanes,
     work=lambda lane: work_for(lane[0]),
     interval=0.5,

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ironbrain.accounts.access import Caller, access_account
 from outbox.integrations.mail.models import MailAccount
-from outbox.managed.family import Family, LinesField, Settings, SettingsForm, Shown, Values
+from outbox.managed.family import EntriesField, Family, Settings, SettingsForm, Shown, Values
 
 from ..access import readable_inboxes, require_may_start
 from ..models import Inbox
@@ -34,9 +34,9 @@ class InboxShown(Shown):
     agent_ids: list[UUID]
 
 
-def _patterns_field(label: Any) -> LinesField:
+def _patterns_field(label: Any) -> EntriesField:
     help_text = _("Addresses and @domains, one to a line. A ! in front keeps that mail out. Empty: all.")
-    return LinesField(label=label, required=False, when_empty=_("All"), help_text=help_text)
+    return EntriesField(label=label, required=False, when_empty=_("All"), help_text=help_text)
 
 
 class InboxForm(SettingsForm):

@@ -1,10 +1,16 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
+from outbox.integrations.inboxes.agents import working
 from outbox.integrations.inboxes.agents.family import AGENTS
 from outbox.integrations.inboxes.models import BuiltInAgent, Inbox
+from outbox.integrations.inboxes.stream import watching
+from outbox.integrations.webhooks import delivering
+from outbox.integrations.webhooks.family import WEBHOOKS
 from outbox.models import Action
 from tests.cast import work
-from tests.outbox.integrations.inboxes.office import EVERYTHING, raw
+from tests.outbox.integrations.inboxes.office import EVERYTHING, raw, save
 
 NEW = {
     "inboxes": ("inboxId", {"name": "First"}),
@@ -100,3 +106,12 @@ def test_removing_the_account_or_the_member_leaves_nothing(office):
     assert not Inbox.objects.exists() and AGENTS.access(office.owner.caller, office.agent.id).inbox_ids == []
     office.owner.membership.delete()
     assert not BuiltInAgent.objects.exists()
+
+
+def test_nothing_is_paid_for_them_where_they_are_not_used(owner, propose):
+    assert [crew.is_needed() for crew in (watching.crew, working.crew, delivering.crew)] == [False] * 3
+    save(WEBHOOKS, owner, url="https://hooks.example.test")
+    assert delivering.crew.is_needed()
+    with CaptureQueriesContext(connection) as queries:
+        propose()
+    assert len(queries) and not any(app in query["sql"] for query in queries for app in ("webhooks_", "inboxes_"))

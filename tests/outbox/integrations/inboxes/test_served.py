@@ -51,6 +51,9 @@ def test_mail_starts_a_run_a_person_confirms_and_a_receiver_verifies(installatio
 
     assert installation.stop() == 0
     imap.append(mail("While it was down", to=imap.address))
+    model.gate.clear()
     installation.start()
+    eventually(lambda: receiver.types.count("run.started") == 2, seconds=120)  # A stuck model holds up no webhook.
+    model.gate.set()
     eventually(lambda: receiver.types.count("email.processed") == 2, seconds=120)
     assert receiver.types.count("run.started") == 2
