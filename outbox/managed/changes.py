@@ -41,8 +41,14 @@ class ManagedKind(ActionKind[Any, Change]):
         return self.proposal(self.target(caller, arguments), {})
 
     def proposal(self, row: Any, values: Values) -> Proposal[Change]:
-        change = Change(row_id=row and row.id, before=self.family.values_of(row) if row else {}, values=values)
+        change = Change(values=values)
+        if row:
+            before = self.family.veiled(row)
+            change = Change(row_id=row.id, before=before, values=_swapped(values, self.family.values_of(row), before))
         return Proposal(account=None, content=change, title=(change.before or values)["name"])
+
+    def unveiled(self, row: Any, values: Values) -> Values:
+        return _swapped(values, self.family.veiled(row), self.family.values_of(row)) if row else values
 
     def preview(self, action: Action, content: Change) -> dict[str, Any]:
         lines = settings_lines(self.family, _owner(action), content.values or content.before, content.before)
@@ -77,7 +83,7 @@ class Update(ManagedKind):
 
     def edit(self, caller: Caller, action: Action, content: Change, form: forms.Form) -> Proposal[Change]:
         row = content.row_id and self.family.access(caller, content.row_id)
-        return self.proposal(row, self.family.checked(caller, row, form.cleaned_data))
+        return self.proposal(row, self.family.checked(caller, row, self.unveiled(row, form.cleaned_data)))
 
     def editable(self, content: Change) -> dict[str, Any]:
         return {to_camel(name): value for name, value in self.family.public(content.values).items()}
@@ -92,11 +98,12 @@ class Update(ManagedKind):
     def apply(self, caller: Caller, row_id: UUID, attempt: Attempt[Change]) -> None:
         change, family = attempt.content, self.family
         row = family.visible(caller).filter(pk=row_id).first()
-        if row and attempt.action.attempts > 1 and family.values_of(row) == change.values:
+        values, before = self.unveiled(row, change.values), self.unveiled(row, change.before)
+        if row and attempt.action.attempts > 1 and family.values_of(row) == values:
             return
         # As the person, who may have edited it beyond what the agent could ask for.
-        family.checked(Caller(caller.membership), row, change.values)
-        family.save(caller, row_id, change.values, change.before, attempt.secret)
+        family.checked(Caller(caller.membership), row, values)
+        family.save(caller, row_id, values, before, attempt.secret)
 
 
 class Create(Update):
@@ -135,6 +142,10 @@ def settings_lines(family: Family[Any], owner: Caller | None, values: Values, be
             was = _worded(field, before[name]) if changed else None
             lines.append({"label": field.label, "value": _worded(field, values[name]), "changed": changed, "was": was})
     return lines
+
+
+def _swapped(values: Values, old: Values, new: Values) -> Values:
+    return {name: new[name] if value == old[name] else value for name, value in values.items()}
 
 
 def _worded(field: forms.Field, value: Any) -> Any:

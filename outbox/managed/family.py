@@ -132,6 +132,10 @@ class Family(Generic[RowT]):
         current = {name: getattr(row, name) for name in self.settings.model_fields}
         return dict(to_jsonable_python(current))
 
+    def veiled(self, row: RowT) -> Values:
+        """The settings as a proposal keeps them, for good and unsealed: with a stand-in for what may hold a secret."""
+        return self.values_of(row)
+
     def public(self, values: Values) -> Values:
         """What agents may be told of the settings."""
         return values

@@ -1,7 +1,7 @@
 """Filtered lists, newest first, for tools and pages alike."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
@@ -38,8 +38,8 @@ def narrowed(caller: Caller, rows: QuerySet[ModelT], arguments: Schema, **lookup
     """`lookups` gives, by argument name, the lookup that it filters by."""
     for name, lookup in (lookups | {"since": "created_at__gte", "before": "created_at__lt"}).items():
         value = getattr(arguments, name, None)
-        if isinstance(value, datetime) and value.tzinfo is None:
-            value = value.replace(tzinfo=caller.person.zone)
+        if isinstance(value, datetime):  # In UTC, because PostgreSQL refuses an offset of 16 hours or more.
+            value = (value if value.tzinfo else value.replace(tzinfo=caller.person.zone)).astimezone(UTC)
         if value not in (None, ""):
             rows = rows.filter(**{lookup: value})
     return rows

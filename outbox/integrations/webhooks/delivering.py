@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid5
 
 import httpx2
 from django.db import transaction
@@ -89,7 +89,9 @@ def _deliveries(webhook: Webhook, described: Iterable[dict[str, Any]]) -> list[D
     for number, data in enumerate(described):
         at = start + timedelta(microseconds=number)
         payload = {"type": data.pop("type"), "timestamp": data.pop("timestamp"), "data": data}
-        made.append(Delivery(webhook=webhook, type=payload["type"], payload=payload, created_at=at, due_at=at))
+        # An event that a restore sends again keeps its id, so that the receiver can drop it.
+        key = uuid5(webhook.id, f"{data.get('id')} {payload['timestamp']}")
+        made.append(Delivery(id=key, webhook=webhook, type=payload["type"], payload=payload, created_at=at, due_at=at))
     return made
 
 
@@ -133,7 +135,7 @@ def _conclude(webhook: Webhook, delivery: Delivery, attempt: dict[str, Any], ask
     else:
         wait = max(WAITS[delivery.failures] * random.uniform(1, 1.1), asked_to_wait)
         fields |= {"failures": delivery.failures + 1, "due_at": now + timedelta(seconds=wait)}
-    unmoved = Webhook.objects.filter(id=webhook.id, url=webhook.url)
+    unmoved = Webhook.objects.filter(id=webhook.id, sealed_url=webhook.sealed_url)
     if delivered == bool(webhook.failing_since) and (delivered or delivery.type != PING):
         unmoved.update(failing_since=None if delivered else now)
     Delivery.objects.filter(id=delivery.id).update(**fields)
@@ -144,7 +146,9 @@ def _conclude(webhook: Webhook, delivery: Delivery, attempt: dict[str, Any], ask
 
 
 def _switch_off(webhook: Webhook, code: str, problem: str) -> None:
-    if Webhook.objects.filter(id=webhook.id, url=webhook.url, enabled=True).update(enabled=False, problem=problem):
+    if Webhook.objects.filter(id=webhook.id, sealed_url=webhook.sealed_url, enabled=True).update(
+        enabled=False, problem=problem
+    ):
         webhook.deliveries.filter(status=PENDING).update(status=FAILED)
         webhook.log("webhook.disabled", code=code)
 

@@ -5,6 +5,7 @@ from uuid import UUID
 from django import forms
 from django.db import transaction
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
@@ -73,6 +74,10 @@ class Webhooks(Family[Webhook]):
         """Of the URL only the host: many receivers put a key in it."""
         rest = {name: value for name, value in values.items() if name != "url"}
         return rest | {"host": host_of(values["url"]), "events": values["events"] or ["*"]}
+
+    def veiled(self, row: Webhook) -> Values:
+        mark = salted_hmac("webhook address", row.url).hexdigest()[:8]
+        return self.values_of(row) | {"url": f"{row.url.partition(':')[0]}://{row.host}/…{mark}"}
 
     def status(self, caller: Caller, row: Webhook, *, in_full: bool) -> Values:
         overlap = row.old_secret_until if row.overlaps else None

@@ -13,13 +13,23 @@ from outbox.managed.models import Managed
 
 
 class Webhook(Managed):
-    url = models.TextField()
+    # Sealed, because many receivers put a key in it.
+    sealed_url = models.TextField()
     events = models.JSONField(default=list, help_text="Types and groups such as action.*. Empty: all.")
     position = models.PositiveBigIntegerField(default=0, help_text="The last event that was looked at for it.")
     sealed_secret = models.TextField()
     sealed_old_secret = models.TextField(blank=True)
     old_secret_until = models.DateTimeField(null=True)
     failing_since = models.DateTimeField(null=True)
+
+    @property
+    def url(self) -> str:
+        return self.sealed_url and unseal(self.sealed_url)
+
+    @url.setter
+    def url(self, value: str) -> None:
+        if value != self.url:
+            self.sealed_url = seal(value)
 
     @property
     def host(self) -> str:

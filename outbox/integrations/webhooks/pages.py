@@ -84,4 +84,8 @@ def event_log(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 def _link(event: events.EventShown) -> str:
     name = SUBJECT_PAGES.get(event.type.partition(".")[0])
-    return reverse(name, args=[event.subject_id]) if name and not event.type.endswith(".deleted") else ""
+    return (
+        reverse(name, args=[event.subject_id])
+        if name and event.subject_id and not event.type.endswith(".deleted")
+        else ""
+    )

@@ -80,11 +80,12 @@ class Conversation:
             heartbeat()
         try:
             response = request.result()
+            messages.ModelMessagesTypeAdapter.dump_json([response])  # Half an emoji could not be saved.
         except Exception as error:
             raise self._refusal(error) from error
         self.history.append(response)
-        usage = response.usage
-        return Reply(response.text or "", usage.input_tokens, usage.output_tokens, response.finish_reason == "length")
+        read, written = (min(max(n, 0), 2**40) for n in (response.usage.input_tokens, response.usage.output_tokens))
+        return Reply(response.text or "", read, written, response.finish_reason == "length")
 
     async def _request(self, max_tokens: int) -> messages.ModelResponse:
         async with asyncio.timeout(TIMEOUT):

@@ -25,6 +25,19 @@ OF_MESSAGE = [field.name for field in fields(Parsed) if field.name not in ("bulk
 LONGEST_INVITATION = 8000
 
 
+def relocate(emails: Sequence[Email]) -> None:
+    """An index that was built anew, as after a restore, has the same messages under other ids."""
+    watched = [email for email in emails if email.mail_id]
+    rows = index.Email.objects.filter(fingerprint__in=[email.digest for email in watched]).exclude(message=None)
+    copies = list(rows.only("account", "fingerprint").order_by("duplicate")) if watched else []
+    for email in watched:
+        ids = [c.public_id for c in copies if (c.fingerprint, c.account_id) == (email.digest, email.inbox.account_id)]
+        if ids and email.mail_id not in ids:
+            email.mail_id = ids[0]
+            Email.objects.filter(id=email.id).update(mail_id=email.mail_id)
+            email.runs.update(mail_id=email.mail_id)
+
+
 def contents(caller: Caller, emails: Sequence[Email], *, with_text: bool = False) -> dict[UUID, Parsed]:
     """By id. An email that has left the mailbox, or is now in a hidden folder, has none."""
     found = indexed(caller, [email.mail_id for email in emails if email.mail_id], with_text=with_text)

@@ -123,7 +123,9 @@ def _run_ids(email: Email) -> list[UUID]:
 
 
 def access_email(caller: Caller, email_id: UUID) -> Email:
-    return one(visible_emails(caller), email_id, "emails_list")
+    email = one(visible_emails(caller), email_id, "emails_list")
+    content.relocate([email])
+    return email
 
 
 def _listed_accounts(caller: Caller, arguments: EmailFilters) -> Sequence[ConnectedAccount]:
@@ -143,6 +145,7 @@ def emails_list(caller: Caller, arguments: EmailFilters) -> EmailPage:
     """The mail that inboxes have taken in, newest first, with how far it has got."""
 
     def describe(emails: list[Email]) -> list[Summary]:
+        content.relocate(emails)
         said = content.contents(caller, emails)
         return [Summary(**_summary(caller, email, said.get(email.id))) for email in emails]
 

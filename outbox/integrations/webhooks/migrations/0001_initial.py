@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                 ("enabled", models.BooleanField(default=True)),
                 ("problem", models.TextField(blank=True)),
                 ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("url", models.TextField()),
+                ("sealed_url", models.TextField()),
                 ("events", models.JSONField(default=list, help_text="Types and groups such as action.*. Empty: all.")),
                 (
                     "position",

@@ -13,6 +13,7 @@ from outbox.integrations.inboxes.models import Email, Inbox, Run, Submission
 from outbox.integrations.inboxes.stream import watching
 from outbox.integrations.inboxes.stream.family import INBOXES
 from outbox.integrations.inboxes.stream.filters import read_patterns
+from outbox.integrations.mail.index.sync import background
 from outbox.integrations.mail.models import MailAccount
 from tests.cast import at_once
 from tests.lab.background import eventually
@@ -229,3 +230,12 @@ def test_who_sees_which_tools(owner):
     assert "emails_reprocess" in writer.tools()
     Membership.objects.update(role="viewer")
     assert inbox_tools(writer) == ["emails_list", "emails_get"]
+
+
+def test_an_email_is_found_again_in_an_index_that_was_built_anew(office, manager):
+    run = office.process("Salary")
+    background.remove(office.account.id, 60)
+    look()
+    manager.call("list_emails")
+    assert subjects(manager) == ["Salary"]
+    assert Run.objects.get().mail_id != run.mail_id

@@ -170,3 +170,12 @@ def test_the_page_pings_replays_and_rotates(owner, webhook, receiver):
     deliver()
     page = browser.post(f"{path}/rotate", follow=True).text
     assert "HTTP 200" in page and Webhook.objects.get().secret in page and webhook.secret not in page
+
+
+@pytest.mark.promise(10)
+def test_the_address_is_kept_only_sealed_and_survives_an_agents_change(owner, webhook, manager):
+    action = manager.call("webhooks_update", webhookId=webhook.id, events="run")
+    owner.edit(action, name="Renamed")
+    done = owner.carry_out(action)
+    assert (done.status, Webhook.objects.get(name="Renamed").url) == ("succeeded", webhook.url)
+    assert "key-in-path" not in str([list(Webhook.objects.values()), list(done.revisions.values())])
