@@ -21,6 +21,8 @@ class AccountKind:
     """The name of the page that connects one."""
     detail_url: str
     """The name of an account's page, which takes its id."""
+    icon: str = ""
+    """In icons.svg, if it is not the name."""
     checkup: str = ""
     """The dotted path of a function that tries an account read-only, and yields (area, passed), for `doctor`."""
 

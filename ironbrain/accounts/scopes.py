@@ -1,6 +1,7 @@
 """Scopes bound what an agent may do; its person's permissions bound it too."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
@@ -38,6 +39,12 @@ SCOPES = {
 }
 OAUTH_SCOPES = [scope for scope in SCOPES if scope != ADMIN]
 DEFAULT_SCOPES = ["mail:write", "calendar:write", "connectors:write", "iserv:write"]
+
+
+def register_scopes(labels: dict[str, Any]) -> None:
+    """An integration's own. They are never in the default, so a person grants them by name."""
+    SCOPES.update(labels)
+    OAUTH_SCOPES.extend(labels)
 
 
 def expand(scopes: Iterable[str]) -> frozenset[str]:

@@ -14,13 +14,9 @@ LONGEST_URL = 2000
 
 def read_address(typed: str, example: str = "https://mcp.example.org/mcp") -> str:
     """The URL in its one spelling. It opens no connection: an agent's URL is not visited before it is approved."""
-    text = typed.strip().strip("<>\"'")
     try:
-        url = httpx2.URL(text if "://" in text else f"https://{text}").copy_with(fragment=None)
-        url = url.copy_with(host=ascii_host(url.host))
-        if url.scheme not in ("http", "https") or (url.port or 0) > 65535 or len(text) > LONGEST_URL:
-            raise ValueError
-    except (httpx2.InvalidURL, ValueError):
+        url = parse_url(typed)
+    except ValueError:
         message = _("This is not a web address such as %(example)s.") % {"example": example}
         raise Refusal("invalid_arguments", message) from None
     if url.userinfo:
@@ -28,6 +24,19 @@ def read_address(typed: str, example: str = "https://mcp.example.org/mcp") -> st
     if not (is_confidential(str(url)) or _is_operators_own(url.host)):
         raise Refusal("invalid_arguments", _("This address has no encryption. Use one that starts with https://."))
     return str(url)
+
+
+def parse_url(typed: str) -> httpx2.URL:
+    """A web address as people paste it, by default with https. Raises ValueError."""
+    text = typed.strip().strip("<>\"'")
+    try:
+        url = httpx2.URL(text if "://" in text else f"https://{text}").copy_with(fragment=None)
+        url = url.copy_with(host=ascii_host(url.host))
+    except httpx2.InvalidURL as error:
+        raise ValueError from error
+    if url.scheme not in ("http", "https") or (url.port or 0) > 65535 or len(text) > LONGEST_URL:
+        raise ValueError
+    return url
 
 
 def host_of(url: str) -> str:

@@ -3,8 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-from ironbrain.accounts.scopes import OAUTH_SCOPES, SCOPES
-
 GRANT_TYPES = ["authorization_code", "refresh_token"]
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 APP_SCHEMES = ["claude", "cursor", "vscode", "vscode-insiders", "vscodium", "windsurf", "zed"]
@@ -14,7 +12,7 @@ def oauth2_settings(public_url: str) -> dict[str, Any]:
     return {
         "OAUTH2_VALIDATOR_CLASS": "ironbrain.accounts.oauth.validator.Validator",
         "OIDC_ISS_ENDPOINT": public_url,
-        "SCOPES": {scope: SCOPES[scope] for scope in OAUTH_SCOPES},
+        "SCOPES_BACKEND_CLASS": "ironbrain.accounts.oauth.scopes.Scopes",
         "OAUTH2_GRANT_TYPES_SUPPORTED": GRANT_TYPES,
         "OAUTH2_RESPONSE_TYPES_SUPPORTED": ["code"],
         "OAUTH2_TOKEN_ENDPOINT_AUTH_METHODS_SUPPORTED": AUTH_METHODS,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import httpx2
 from django.db import transaction
@@ -14,6 +15,7 @@ from ironbrain.accounts.providers.presets import PRESETS, Preset, preset_for_add
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
 from ironbrain.network import records
+from ironbrain.network.addresses import parse_url
 
 from .dav.discovery import discover, find_entrance
 from .dav.server import Server
@@ -22,6 +24,8 @@ from .models import KIND, Calendar, CalendarAccount
 from .subscriptions import Subscription
 from .sync import take_over
 from .typed import invalid
+
+LONGEST_LINK = 1500
 
 
 def connect_caldav(caller: Caller, *, url: str, username: str, password: str) -> CalendarAccount:
@@ -143,21 +147,10 @@ def _try(account: CalendarAccount) -> None:
 
 def read_url(typed: str) -> httpx2.URL:
     text = re.sub(r"(?i)^(webcals?|caldavs?)://", "https://", typed.strip().strip("<>\"'"))
-    try:
-        url = httpx2.URL(text if "://" in text else f"https://{text}").copy_with(fragment=None)
-        if (
-            url.scheme not in ("http", "https")
-            or not url.host
-            or "%" in url.host
-            or (url.port or 0) > 65535
-            or len(text) > 1500
-        ):
-            raise httpx2.InvalidURL("")
-    except (httpx2.InvalidURL, ValueError):
-        raise invalid(
-            _("This is not a web address."), _("It should look like https://calendar.example.org/.")
-        ) from None
-    return url
+    with suppress(ValueError):
+        if len(text) <= LONGEST_LINK:
+            return parse_url(text)
+    raise invalid(_("This is not a web address."), _("It should look like https://calendar.example.org/."))
 
 
 def _new_account(caller: Caller, **fields: object) -> CalendarAccount:

@@ -1,0 +1,1 @@
+"""A notice board that agents can read, and propose notes for."""
