@@ -90,9 +90,13 @@ class Attempt(Generic[ContentT]):
         """Call it just before the step that must not be repeated. A crash after it ends as `unknown`."""
         self._store(may_have_happened=True)
 
-    def checkpoint(self, **progress: Any) -> None:
-        """Records what is now known to be done. From here the action may be tried again, with `progress`."""
-        self._store(may_have_happened=False, progress=self.progress | progress)
+    def checkpoint(self, items: Sequence[ItemOutcome] = (), /, **progress: Any) -> None:
+        """Records what is now known to be done. From here the action may be tried again, with `progress`.
+
+        `items` are reported even if the worker dies and no further attempt is made.
+        """
+        outcomes = {"outcomes": [item.model_dump(exclude_defaults=True) for item in items]} if items else {}
+        self._store(may_have_happened=False, progress=self.progress | progress, **outcomes)
 
     def _store(self, **fields: Any) -> None:
         if not leased(self.action).update(**fields):

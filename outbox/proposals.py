@@ -133,10 +133,11 @@ def _propose(caller: Caller, draft: Draft) -> reports.ActionReport:
 
 
 def _retire(caller: Caller, replaced: Action, replacement: Action) -> None:
-    if replaced.status in (Status.RUNNING, Status.UNKNOWN, Status.SUCCEEDED):
+    begun = replaced.status in (Status.RUNNING, Status.UNKNOWN, Status.SUCCEEDED)
+    if begun or any(outcome["status"] == "succeeded" for outcome in replaced.outcomes):
         raise Refusal(
             "conflict",
-            f"The action to be replaced is {replaced.status}, so this would be a second one.",
+            f"The action to be replaced is {replaced.status if begun else 'partly done'}, so this would repeat it.",
             "Leave out replacesActionId only if your user wants it done again.",
         )
     if replaced.status in (Status.PENDING, Status.APPROVED) and not replaced.is_overtime:

@@ -149,6 +149,8 @@ def _report(caller: Caller, action: Action, readable: bool) -> ActionReport:
         reason=action.reason or None,
         edits=action.edits or None,
     )
+    if status in (Status.FAILED, Status.CANCELLED) and any(o["status"] == "succeeded" for o in action.outcomes):
+        described.hint += " Some or all of it was done before it stopped; see result, and do not repeat that."
     if action.edits:
         described.hint += " A person edited it, and their version is the one that counts; see edits."
     if readable and own_duplicate and own_duplicate.agent_id == action.agent_id:

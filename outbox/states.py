@@ -48,6 +48,8 @@ def move(action: Action, to: Status, *, by: Caller | None = None, event: str = "
     due_now = to == Status.APPROVED and fields["not_before"] <= fields["changed_at"]
     if to not in OPEN_STATUSES:
         fields["sealed_secret"] = ""
+        outcomes = fields.get("outcomes", action.outcomes)
+        fields["outcomes"] = [item | {"status": "failed"} if item["status"] == "waiting" else item for item in outcomes]
     if to == Status.APPROVED:
         fields["requeue_at"] = fields["changed_at"] + REQUEUE_AFTER if due_now else fields["not_before"]
     with transaction.atomic(savepoint=False):

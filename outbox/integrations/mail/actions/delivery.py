@@ -75,7 +75,9 @@ class Delivery:
         if self._with("unknown") and is_first and self._provider_filed_it():
             self.verdicts |= dict.fromkeys(self._with("unknown"), Verdict("accepted", _("Found in Sent.")))
         if not self._with("unknown"):
-            self.attempt.checkpoint(verdicts={address: [v.status, v.reply] for address, v in self.verdicts.items()})
+            # A letter that was only put off has no progress, so its next attempt gets every check again.
+            final = {address: [v.status, v.reply] for address, v in self.verdicts.items() if v.status != "deferred"}
+            self.attempt.checkpoint(self._items(), **({"verdicts": final} if final else {}))
 
     def _built(self) -> bytes:
         self.message = self.message or compose.build(self.letter.message(self.attempt.action, self.account))
