@@ -6,9 +6,10 @@ and migrates on from there, so a backup opens in every later release, on SQLite 
 
 import json
 import os
+import time
 import zlib
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -18,13 +19,15 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from django.conf import settings
 from django.core.management import CommandError
 from django.core.management.color import no_style
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import BinaryField, Model
+from django.db.models import BigIntegerField, BinaryField, Model
+from django.db.models.functions import Greatest
 
 from ironbrain import keys
 from ironbrain.accounts.models import Person
-from ironbrain.server import databases, keycheck
+from ironbrain.events.models import Counter
+from ironbrain.server import databases, health, keycheck
 from ironbrain.server.models import Installation
 
 FORMAT = 1
@@ -34,16 +37,15 @@ LEFT_OUT = ("django_session",)
 
 
 def back_up(path: Path, *, with_keys: bool) -> bool:
-    """Returns whether the file holds keys: those of the data folder, never those of the environment."""
+    """Returns whether the file holds the sealing key: that of the data folder, never that of the environment."""
     if not _has_people():
         raise CommandError("There is nothing to back up. Check IRONBRAIN_DATA_DIR and DATABASE_URL.")
     keycheck.check_keys()
-    own = {keys.SIGNING: settings.SECRET_KEY, keys.SEALING: ",".join(settings.SEALING_KEYS)}
-    kept = {key.file_name: value for key, value in own.items() if with_keys and not os.environ.get(key.variable)}
+    kept = settings.SEALING_KEYS if with_keys and not os.environ.get(keys.SEALING.variable) else []
     with keys.private_file(path, os.replace) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive, snapshot():
         executor = MigrationExecutor(connection)
         applied = sorted(_applied(executor) & executor.loader.graph.nodes.keys())
-        proof = Installation.objects.values("sealed_proof", "signature").get()
+        proof = Installation.objects.get().sealed_proof
         archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "migrations": applied, "keys": kept, "proof": proof}))
         for model in _tables(executor, applied):
             with archive.open(f"{model._meta.db_table}.jsonl", "w", force_zip64=True) as table:
@@ -53,23 +55,30 @@ def back_up(path: Path, *, with_keys: bool) -> bool:
     return bool(kept)
 
 
-def restore(path: Path) -> None:
-    if _has_people():
-        raise CommandError(
-            "This installation already has data, which a restore would destroy. "
-            "Point IRONBRAIN_DATA_DIR at a new folder, or DATABASE_URL at an empty database."
-        )
+def restore(path: Path, *, forget_secrets: bool) -> None:
+    """The installation keeps its own keys, which other data may depend on. The backup's only open its secrets."""
+    _require_unused_database()
+    own_keys = settings.SEALING_KEYS
     try:
         with ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
             executor = MigrationExecutor(connection)
             named = _migrations_of(manifest, executor)
-            _take_over_keys(manifest)
+            settings.SEALING_KEYS = [*own_keys, *manifest["keys"]]
+            if not (forget_secrets or keycheck.opens(manifest["proof"])):
+                raise CommandError(
+                    f"The backup was sealed with another key than {keys.SEALING.source(settings.DATA_DIR)}. Put the "
+                    "right one there. If it is lost for good, --forget-secrets drops the stored passwords."
+                )
             # In the order that `migrate` takes, and for the same reason.
             executor.migrate(sorted(dict(named).items(), key=lambda latest: latest[0] != "oauth2_provider"))
             _load(archive, _tables(executor, named))
     except (BadZipFile, KeyError, json.JSONDecodeError, zlib.error) as error:
         raise CommandError(f"{path} is not a whole Ironbrain backup: {error.args[0]}") from error
+    databases.migrate_tables()
+    keycheck.reseal_all(forget_secrets=forget_secrets)
+    keycheck.accept_keys()
+    settings.SEALING_KEYS = own_keys
     databases.migrate()
 
 
@@ -94,8 +103,26 @@ def json_line(row: dict[str, Any]) -> bytes:
     return json.dumps(row, default=as_text).encode() + b"\n"
 
 
+def _has_table(model: type[Model]) -> bool:
+    return model._meta.db_table in connection.introspection.table_names()
+
+
 def _has_people() -> bool:
-    return Person._meta.db_table in connection.introspection.table_names() and Person.objects.exists()
+    return _has_table(Person) and Person.objects.exists()
+
+
+def _require_unused_database() -> None:
+    if _has_people():
+        raise CommandError(
+            "This installation already has data, which a restore would destroy. "
+            "Point IRONBRAIN_DATA_DIR at a new folder, or DATABASE_URL at an empty database."
+        )
+    # The data folder's lock does not reach other hosts.
+    if connection.vendor != "sqlite" and _has_table(Installation) and health.workers_answer():
+        raise CommandError(
+            "A worker is using this database, and would repeat the backup's approved actions. "
+            f"Stop every server and worker, and wait {health.LONGEST_SILENCE.seconds} seconds."
+        )
 
 
 def _tables(executor: MigrationExecutor, migrations: list[tuple[str, str]]) -> list[type[Model]]:
@@ -122,33 +149,31 @@ def _migrations_of(manifest: dict[str, Any], executor: MigrationExecutor) -> lis
     return sorted(named)
 
 
-def _take_over_keys(manifest: dict[str, Any]) -> None:
-    taken = {
-        key: manifest["keys"][key.file_name]
-        for key in (keys.SIGNING, keys.SEALING)
-        if key.file_name in manifest["keys"] and not os.environ.get(key.variable)
-    }
-    settings.SECRET_KEY = taken.get(keys.SIGNING, settings.SECRET_KEY)
-    settings.SEALING_KEYS = taken[keys.SEALING].split(",") if keys.SEALING in taken else settings.SEALING_KEYS
-    keycheck.check_proof(**manifest["proof"])
-    for key, value in taken.items():
-        key.store(settings.DATA_DIR, value)
-
-
 def _load(archive: ZipFile, models: list[type[Model]]) -> None:
     tables = [model._meta.db_table for model in models]
     with transaction.atomic(), connection.cursor() as cursor:
         connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), tables, allow_cascade=True))
         for model in models:
-            fields, quote = model._meta.local_concrete_fields, connection.ops.quote_name
-            columns, marks = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
-            with archive.open(f"{model._meta.db_table}.jsonl") as table:
-                rows = (
-                    [field.get_db_prep_save(field.to_python(row[field.attname]), connection) for field in fields]
-                    for row in map(json.loads, table)
-                )
-                while batch := list(islice(rows, batch_size(model))):
-                    cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({marks})", batch)
+            with archive.open(f"{model._meta.db_table}.jsonl") as lines:
+                _insert(model, lines)
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
+        # Readers hold cursors from after the backup. Going on from the clock puts every new event beyond them.
+        Counter.objects.update(last=Greatest("last", int(time.time() * 1000), output_field=BigIntegerField()))
         Installation.objects.update(just_restored=True, worker_seen_at=None)
+
+
+def _insert(model: type[Model], lines: Iterable[bytes]) -> None:
+    table, fields, quote = model._meta.db_table, model._meta.local_concrete_fields, connection.ops.quote_name
+    columns, marks = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
+    database = connections[DEFAULT_DB_ALIAS]  # Each use of the proxy `connection` costs as much as a value.
+    rows = (
+        [field.get_db_prep_save(field.to_python(row[field.attname]), database) for field in fields]
+        for row in map(json.loads, lines)
+    )
+    try:
+        with database.cursor() as cursor:
+            while batch := list(islice(rows, batch_size(model))):
+                cursor.executemany(f"INSERT INTO {quote(table)} ({columns}) VALUES ({marks})", batch)
+    except (DataError, IntegrityError) as error:
+        raise CommandError(f"Nothing was restored, since the database refuses a row of {table}: {error}") from error

@@ -30,7 +30,7 @@ def check_keys() -> None:
 
 
 def check_proof(sealed_proof: str, signature: str) -> None:
-    if not _opens(sealed_proof):
+    if not opens(sealed_proof):
         raise CommandError(
             f"The data was sealed with another key than {keys.SEALING.source(settings.DATA_DIR)}. Put the right one "
             "back. If it is lost for good, `ironbrain rotatekeys --forget-secrets` drops the stored passwords."
@@ -52,26 +52,34 @@ def rotate(*, forget_secrets: bool) -> int:
     own_sealing, own_signing = (not os.environ.get(key.variable) for key in (keys.SEALING, keys.SIGNING))
     if own_sealing:
         _use_sealing_keys([keys.SEALING.generate(), *settings.SEALING_KEYS])
-
-    def reseal(sealed: str) -> str:
-        return "" if forget_secrets and not _opens(sealed) else seal(unseal(sealed))
-
-    count = sum(_reseal_column(rows, column, reseal) for rows, column in _sealed_columns())
-    keys_rotated.send(None, reseal=reseal)
+    count = reseal_all(forget_secrets=forget_secrets)
     if own_signing:
         settings.SECRET_KEY = keys.SIGNING.generate()
         keys.SIGNING.store(settings.DATA_DIR, settings.SECRET_KEY)
-    Installation.objects.update_or_create(id=1, defaults={**_proof(), "keys_changed_at": timezone.now()})
+    accept_keys()
     if own_sealing:
         _use_sealing_keys(settings.SEALING_KEYS[:1])
     return count
+
+
+def reseal_all(*, forget_secrets: bool) -> int:
+    def reseal(sealed: str) -> str:
+        return "" if forget_secrets and not opens(sealed) else seal(unseal(sealed))
+
+    count = sum(_reseal_column(rows, column, reseal) for rows, column in _sealed_columns())
+    keys_rotated.send(None, reseal=reseal)
+    return count
+
+
+def accept_keys() -> None:
+    Installation.objects.update_or_create(id=1, defaults={**_proof(), "keys_changed_at": timezone.now()})
 
 
 def _proof() -> dict[str, str]:
     return {"sealed_proof": seal(PROOF), "signature": salted_hmac(PROOF, PROOF, algorithm="sha256").hexdigest()}
 
 
-def _opens(sealed: str) -> bool:
+def opens(sealed: str) -> bool:
     try:
         unseal(sealed)
     except Refusal:

@@ -16,6 +16,8 @@ from django.http import HttpRequest, HttpResponse
 logger = logging.getLogger(__name__)
 
 OUR_LOGGERS = ("ironbrain", "outbox", "mcpserver")
+# They report on their own machinery. Other libraries quote what a server or a client has sent.
+QUOTED_LOGGERS = ("celery", "kombu", "granian", "_granian")
 PLAIN_ID = re.compile(r"[\w.-]{8,64}", re.ASCII)
 _request_id: ContextVar[str] = ContextVar("request_id", default="")
 
@@ -58,8 +60,13 @@ class Formatter(logging.Formatter):
 
 def _message(record: logging.LogRecord) -> str:
     """Django and Celery put the path, or the exception's text, into their reports of a failure."""
-    is_foreign_report = (record.exc_info or hasattr(record, "request")) and not record.name.startswith(OUR_LOGGERS)
-    return "A request or task failed." if is_foreign_report and not _debugging() else record.getMessage()
+    if _debugging() or record.name.startswith(OUR_LOGGERS):
+        return record.getMessage()
+    if record.exc_info or hasattr(record, "request"):
+        return "A request or task failed."
+    if record.name.startswith(QUOTED_LOGGERS):
+        return record.getMessage()
+    return f"A library reported a problem in {record.filename}, line {record.lineno}."
 
 
 def _trace(error: BaseException) -> str:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Max, Q
 from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from ironbrain.accounts.models import ConnectedAccount
-from ironbrain.events.models import Counter
+from ironbrain.events.models import Event
 from ironbrain.server import health
 from ironbrain.server.signals import metrics_wanted
 
@@ -29,7 +29,7 @@ class Installation(Collector):
         yield gauge("accounts", "Connected accounts.", ["kind"], by_kind.annotate(count=Count("id")))
         failing = by_kind.annotate(count=Count("id", filter=~Q(problem="")))
         yield gauge("accounts_failing", "Accounts whose login has to be repaired.", ["kind"], failing)
-        events = Counter.objects.aggregate(all=Sum("last", default=0))["all"]
+        events = Event.objects.aggregate(all=Max("id", default=0))["all"]
         yield CounterMetricFamily("ironbrain_events", "Events logged.", value=events)
         for _, families in metrics_wanted.send(None):
             yield from families

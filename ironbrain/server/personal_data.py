@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from django.contrib.admin.models import LogEntry
 from django.db import transaction
 from django.db.models import CASCADE, SET_NULL, Field, Model, Q, QuerySet, RestrictedError
 from django.db.models.deletion import get_candidate_relations_to_delete
 
 from ironbrain import keys
 from ironbrain.accounts.access import Caller
-from ironbrain.accounts.models import Agent, Organization, Person
+from ironbrain.accounts.models import Agent, Invitation, Organization, Person
 from ironbrain.accounts.people import remove_member
 from ironbrain.events.models import Event
 from ironbrain.server.backups import batch_size, json_line, snapshot
@@ -51,12 +52,16 @@ def erase_organization(organization: Organization) -> None:
 
 def erase_person(person: Person) -> None:
     """An organization goes with its only member. Shared accounts pass on, as when their owner leaves."""
+    owned = [person, *person.memberships.all(), *person.accounts.all(), *person.agents.all()]
+    named_in_admin = [str(row.pk) for row in owned]
     with transaction.atomic():
         for member in person.memberships.order_by("organization_id"):
             if member.organization.memberships.count() == 1:
                 member.organization.delete()
             else:
                 remove_member(Caller(member), member)
+        Invitation.objects.filter(email__iexact=person.email).delete()
+        LogEntry.objects.filter(object_id__in=named_in_admin).delete()
         _delete_or_blank(person)
     forget_before.send(None, cutoff=None)
 
@@ -91,6 +96,8 @@ def _belongings(subject: Person | Organization) -> dict[type[Model], list[Q]]:
     follow(type(subject), Q(pk=subject.pk), ())
     for relation in _references(type(subject), SET_NULL):  # what a person did in places that are not theirs
         found[relation.model].append(Q(**{relation.name: subject}))
+    if isinstance(subject, Organization):  # Its rows name people by id alone.
+        found[Person].append(Q(pk__in=subject.memberships.values("person")))
     return found
 
 

@@ -1,7 +1,8 @@
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
@@ -37,6 +38,14 @@ def claim_data_folder() -> AbstractContextManager[Any]:
 
 def file_path(typed: str) -> Path:
     return Path(typed).expanduser()
+
+
+def output_path(typed: str) -> Path:
+    """What has this name is replaced, so it must be nothing but an earlier file of the same sort."""
+    path = file_path(typed)
+    if path.exists() and not (path.is_file() and (is_zipfile(path) or not path.stat().st_size)):
+        raise ArgumentTypeError(f"{path} exists and is no ZIP file, so it is not replaced")
+    return path
 
 
 def add_subject(parser: ArgumentParser) -> None:

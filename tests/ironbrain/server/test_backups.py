@@ -8,6 +8,8 @@ from datetime import UTC, datetime, timedelta
 from zipfile import ZipFile
 
 import pytest
+from cryptography.fernet import Fernet
+from django.core.management import CommandError, call_command
 
 from tests.lab.environment import PASSWORD
 from tests.lab.imap import new_address
@@ -51,7 +53,9 @@ def test_a_restore_brings_everything_back_and_doubts_what_was_unfinished(backed_
     target, file, smtp = make_installation(), backed_up["file"], backed_up["smtp"]
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert "another key" in target.run("restore", backed_up["bare"], check=False).stderr
+    own_key = (target.data_dir / "sealing.key").read_text()
     target.run("restore", file)
+    assert (target.data_dir / "sealing.key").read_text() == own_key
     assert "already has data" in target.run("restore", file, check=False).stderr
 
     target.run("backup", again := target.folder / "again.zip")
@@ -60,6 +64,7 @@ def test_a_restore_brings_everything_back_and_doubts_what_was_unfinished(backed_
     assert changed - {"auth_permission", "django_content_type"} == {
         *("outbox_action", "events_event", "events_counter", "server_installation")
     }
+    assert after["events_event"][-1]["sequence"] > 10**9  # beyond any cursor that the old server gave out
     assert after["events_event"][: len(before["events_event"])] == before["events_event"]
     assert [row for row in after["outbox_action"] if row["title"] == "Done"] == [
         row for row in before["outbox_action"] if row["title"] == "Done"
@@ -74,6 +79,30 @@ def test_a_restore_brings_everything_back_and_doubts_what_was_unfinished(backed_
     assert [delivery.message["Subject"] for delivery in smtp.deliveries] == ["Done", "New"]
 
 
+def test_a_backup_whose_key_is_lost_is_restored_without_its_secrets(backed_up, installation):
+    installation.environment["IRONBRAIN_SEALING_KEYS"] = Fernet.generate_key().decode()
+    installation.run("restore", backed_up["bare"], "--forget-secrets")
+    installation.run("backup", file := installation.folder / "again.zip")
+    [account] = tables(file)["accounts_connectedaccount"]
+    assert (account["sealed_secret"], "lost" in account["problem"]) == (False, True)
+    assert len(tables(file)["outbox_action"]) == 3
+
+
+def test_nothing_is_restored_under_a_running_server(backed_up, installation):
+    """Its workers would carry out the approved actions. With PostgreSQL it may run on another host."""
+    installation.start()
+    if installation.environment.get("DATABASE_URL"):
+        installation.environment["IRONBRAIN_DATA_DIR"] = str(installation.folder / "elsewhere")
+    assert "Stop " in installation.run("restore", backed_up["file"], check=False).stderr
+
+
+def test_a_backup_replaces_no_other_file(tmp_path):
+    (key := tmp_path / "sealing.key").write_text("precious")
+    with pytest.raises(CommandError, match="not replaced"):
+        call_command("backup", key)
+    assert key.read_text() == "precious"
+
+
 def test_what_is_no_usable_backup_is_refused(backed_up, installation):
     cut, later = installation.folder / "cut.zip", installation.folder / "later.zip"
     cut.write_bytes(backed_up["file"].read_bytes()[:2000])
@@ -82,7 +111,7 @@ def test_what_is_no_usable_backup_is_refused(backed_up, installation):
     causes = {cut: "not a whole Ironbrain backup", later: "later release", installation.folder / "none": "No such file"}
     for file, cause in causes.items():
         assert cause in installation.run("restore", file, check=False).stderr
-    assert "nothing to back up" in installation.run("backup", cut, check=False).stderr
+    assert "nothing to back up" in installation.run("backup", later, check=False).stderr
 
 
 def test_a_backup_of_an_earlier_schema_is_migrated(installation, make_installation):
@@ -99,4 +128,9 @@ def test_a_backup_of_an_earlier_schema_is_migrated(installation, make_installati
 def tables(file):
     with ZipFile(file) as archive:
         names = [name for name in archive.namelist() if name.endswith(".jsonl")]
-        return {name.removesuffix(".jsonl"): list(map(json.loads, archive.open(name))) for name in names}
+        return {name.removesuffix(".jsonl"): list(map(unsealed, archive.open(name))) for name in names}
+
+
+def unsealed(line):
+    """A restore seals each secret anew."""
+    return {name: bool(value) if name.startswith("sealed_") else value for name, value in json.loads(line).items()}

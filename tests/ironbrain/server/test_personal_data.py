@@ -4,10 +4,11 @@ from zipfile import ZipFile
 
 import pytest
 from django.apps import apps
+from django.contrib.admin.models import CHANGE, LogEntry
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from ironbrain.accounts.models import ConnectedAccount, Organization, Person
+from ironbrain.accounts.models import ConnectedAccount, Invitation, Organization, Person
 from ironbrain.events.models import Event
 from ironbrain.server import tasks
 from outbox.models import Action, Blob
@@ -46,17 +47,20 @@ def test_an_export_holds_what_is_theirs_and_no_secret(transactional_db, everyone
     subjects = ("Robins own", "For the shared box", ENCODED, "Sams own", "Kims own")
     assert [subject in person for subject in subjects] == [True, True, True, False, False]
     assert [subject in organization for subject in subjects] == [True, True, True, True, False]
+    assert ["sam@example.test" in each for each in (person, organization)] == [False, True]
     secrets = [*ConnectedAccount.objects.values_list("sealed_secret", flat=True), owner.person.password]
     assert [secret for secret in [*secrets, propose.agent.row.token_hash] if secret in person + organization] == []
 
 
 @pytest.mark.promise(15)
-def test_erasing_a_person_leaves_a_colleagues_record_without_their_name(everyone_proposed, teammate):
+def test_erasing_a_person_leaves_a_colleagues_record_without_their_name(everyone_proposed, owner, teammate):
+    Invitation.objects.create(organization=owner.organization, email="Sam@example.test", expires_at=timezone.now())
+    LogEntry.objects.log_actions(owner.person.id, [teammate.person, teammate.membership], CHANGE)
     with pytest.raises(CommandError, match="--yes"):
         call_command("erase", "--person", "sam@example.test")
     assert "Sams own" in stored()
     call_command("erase", "--person", "sam@example.test", "--yes")
-    assert [trace for trace in ("sam@example.test", "'Sam'", "Sams") if trace in stored()] == []
+    assert [trace for trace in ("am@example.test", "'Sam") if trace in stored()] == []
     assert set(Action.objects.values_list("title", flat=True)) == {"Robins own", "For the shared box", "Kims own"}
 
 

@@ -66,6 +66,12 @@ def test_logs_carry_the_request_id_and_no_content(propose, client, caplog, monke
     assert "private words" not in caplog.text and "private+words" not in caplog.text
 
 
+def test_a_librarys_warning_is_logged_without_what_it_quotes(caplog):
+    caplog.handler.setFormatter(Formatter())
+    logging.getLogger("oauthlib").warning("Invalid request: private words")
+    assert json.loads(caplog.text)["message"].startswith("A library reported a problem in test_watching.py, line ")
+
+
 def test_the_doctor_passes_a_working_installation_and_says_how_to_mend_one(installation, imap, smtp, caldav):
     caldav.add_calendar("Work")
     installation.adduser()

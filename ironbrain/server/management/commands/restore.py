@@ -11,10 +11,11 @@ class Command(OperatorCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=file_path)
+        parser.add_argument("--forget-secrets", action="store_true", help="drop the secrets that no key opens")
 
-    def handle(self, *, file: Path, **options: Any) -> None:
+    def handle(self, *, file: Path, forget_secrets: bool, **options: Any) -> None:
         with claim_data_folder():
-            restore(file)
+            restore(file, forget_secrets=forget_secrets)
         self.stdout.write(
             "Restored. Actions that were unfinished are now unknown, and wait in the Outbox for a person."
         )

@@ -9,8 +9,10 @@ class IndexConfig(AppConfig):
     verbose_name = _("Mail index")
 
     def ready(self) -> None:
+        from ironbrain.server.signals import forget_before
         from outbox.integrations.mail.index import tasks
         from outbox.integrations.mail.models import MailAccount
 
         post_save.connect(tasks.account_saved, MailAccount)
         post_delete.connect(tasks.account_deleted, MailAccount)
+        forget_before.connect(tasks.finish_removals)

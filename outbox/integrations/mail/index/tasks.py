@@ -1,3 +1,4 @@
+import math
 from typing import Any
 from uuid import UUID
 
@@ -33,6 +34,13 @@ def account_saved(instance: MailAccount, **signal: Any) -> None:
 def account_deleted(instance: MailAccount, **signal: Any) -> None:
     account_id = instance.id  # Django clears it
     transaction.on_commit(lambda: _remove(account_id), robust=True)
+
+
+def finish_removals(**signal: Any) -> None:
+    """After `ironbrain erase` there may never be a worker to do it."""
+    indexed = set(AccountIndex.objects.values_list("id", flat=True))
+    for account_id in indexed - set(MailAccount.objects.values_list("id", flat=True)):
+        background.remove(account_id, math.inf)
 
 
 def _apply_settings(account: MailAccount) -> None:
