@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -72,7 +72,8 @@ def list_actions(caller: Caller, arguments: ListActions) -> ActionPage:
     if since := arguments.since:
         if not 1970 <= since.year < 9000:
             raise Refusal("invalid_arguments", "since: The year is out of range.")
-        actions = actions.filter(created_at__gte=since if since.tzinfo else since.replace(tzinfo=caller.person.zone))
+        since = since if since.tzinfo else since.replace(tzinfo=caller.person.zone)
+        actions = actions.filter(created_at__gte=since.astimezone(UTC))  # PostgreSQL takes no offset past 15:59.
     return _page(caller, actions, arguments)
 
 

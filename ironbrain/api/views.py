@@ -1,5 +1,6 @@
 """REST: one thin view per route of the catalog."""
 
+import re
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -19,6 +20,8 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import Operation
 
 HEADER_ARGUMENTS = {"Idempotency-Key": "idempotency_key", "X-Ironbrain-Read-Grant": "grant_token"}
+# A query reads the "+" of a time's offset as a space, unless it was escaped.
+LOST_PLUS = re.compile(r"^(\d{4}-\d\d-\d\dT[\d:.]+) (\d\d:\d\d)$")
 
 
 class OperationView(APIView):
@@ -72,7 +75,9 @@ def _identify(request: Request) -> Caller:
 
 
 def _arguments(request: HttpRequest, operation: Operation, path_arguments: dict[str, str]) -> dict[str, Any]:
-    query = {name: values[0] if len(values) == 1 else values for name, values in request.GET.lists()}
+    query = {
+        name: LOST_PLUS.sub(r"\1+\2", values[0]) if len(values) == 1 else values for name, values in request.GET.lists()
+    }
     headers = {
         operation.input.model_fields[name].alias or name: request.headers[header]
         for header, name in HEADER_ARGUMENTS.items()

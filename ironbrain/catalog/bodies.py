@@ -1,9 +1,10 @@
 """Reading a JSON request within the stated limits, for MCP and REST alike."""
 
+from itertools import chain
 from typing import Any
 
 from django.http import HttpRequest
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from ironbrain.catalog.errors import Refusal
 
@@ -12,6 +13,11 @@ MAX_BODY = MEGABYTE
 # 25 MB of attachments in base64 with line breaks, and the rest of a message.
 MAX_BODY_WITH_ATTACHMENTS = 36 * MEGABYTE
 MAX_DEPTH = 64
+BULKY_ARGUMENTS = ("attachments", "raw", "rawBase64", "raw_base64")
+
+
+class NotJson(Refusal):
+    pass
 
 
 def read_body(request: HttpRequest, limit: int) -> bytes:
@@ -33,9 +39,17 @@ def check_size(size: int, limit: int) -> None:
         )
 
 
+def check_size_without_attachments(given: dict[str, Any]) -> None:
+    check_size(len(to_json({name: given[name] for name in given if name not in BULKY_ARGUMENTS})), MAX_BODY)
+
+
 def parse_json(request: HttpRequest, body: bytes) -> Any:
     if request.content_type != "application/json":
         raise Refusal("unsupported_media_type", "The body must be JSON.", "Send Content-Type: application/json.")
+    return read_json(body)
+
+
+def read_json(body: bytes) -> Any:
     # Only attachments justify a large body, and they are a few long strings. Parsed, millions of small
     # values would take a hundred times the body's size in memory.
     if len(body) > MAX_BODY and sum(body.count(mark) for mark in b",[{") > MAX_BODY // 4:
@@ -45,7 +59,7 @@ def parse_json(request: HttpRequest, body: bytes) -> Any:
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep() from None
-        raise Refusal("invalid_arguments", f"The body is not valid JSON: {error}.") from None
+        raise NotJson("invalid_arguments", f"The body is not valid JSON: {error}.") from None
     check_values(value)
     return value
 
@@ -57,7 +71,7 @@ def check_values(value: Any, depth: int = 1) -> None:
     elif isinstance(value, dict | list):
         if depth > MAX_DEPTH:
             raise _too_deep()
-        for inner in value.values() if isinstance(value, dict) else value:
+        for inner in chain(value, value.values()) if isinstance(value, dict) else value:
             check_values(inner, depth + 1)
 
 

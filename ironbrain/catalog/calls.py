@@ -10,7 +10,7 @@ from django.utils.module_loading import import_string
 from pydantic_core import to_json
 
 from ironbrain.accounts.access import Caller, access_accounts
-from ironbrain.catalog import idempotency, ratelimit
+from ironbrain.catalog import bodies, idempotency, ratelimit
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import OPERATIONS, Effect, Operation
 from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Arguments, Result
@@ -46,6 +46,8 @@ def perform(caller: Caller, operation: Operation, given: dict[str, Any], *, may_
             raise Refusal("paused", "A person has paused this agent.", "Stop, and tell your user.")
         if objection := _objection(caller, operation):
             raise objection
+        if operation.takes_attachments:
+            bodies.check_size_without_attachments(given)
         arguments = validate(operation.input, given)
         return _bounded(_run(caller, operation, arguments, may_hold))
     except Refusal as refusal:

@@ -7,10 +7,15 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
+
+from ironbrain.catalog.bodies import NotJson, read_json
+from ironbrain.catalog.errors import Refusal
 
 MAX_PAGE_SIZE = 200
 MAX_RESULT_CHARS = 48_000
+# Pydantic keeps half a kilobyte for each item that is wrong.
+LONGEST_LIST_VALIDATED = 10_000
 
 ItemT = TypeVar("ItemT")
 
@@ -30,14 +35,14 @@ class Arguments(Schema):
     @model_validator(mode="before")
     @classmethod
     def _as_clients_send_them(cls, given: Any) -> Any:
-        """Clients send null for "not given", JSON inside strings, and one value for a list."""
+        """Clients send null or "" for "not given", JSON inside strings, and one value for a list."""
         if not isinstance(given, dict):
             return given
         containers = _container_types(cls)
         return {
             name: _as_container(value, containers[name]) if containers.get(name) else value
             for name, value in given.items()
-            if value is not None or name not in containers
+            if name not in containers or not (value is None or (value == "" and name in _optional_ids(cls)))
         }
 
 
@@ -51,10 +56,19 @@ def _container_types(model: type[Arguments]) -> dict[str, type | None]:
     return types
 
 
+@cache
+def _optional_ids(model: type[Arguments]) -> set[str]:
+    fields = model.model_fields.items()
+    return {each for name, field in fields if field.annotation == UUID | None for each in (name, field.alias or name)}
+
+
 def _as_container(value: Any, container: type | None) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with contextlib.suppress(ValueError):
-            value = from_json(value)
+        with contextlib.suppress(NotJson):
+            value = read_json(value.encode())
+    if isinstance(value, list) and len(value) > LONGEST_LIST_VALIDATED:
+        message = f"A list has {len(value):,} items, and the limits are 100 recipients, 100 files and 500 emails."
+        raise Refusal("too_large", message, "Send fewer at a time.")
     return [value] if container is list and not isinstance(value, list) else value
 
 

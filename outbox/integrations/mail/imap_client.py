@@ -6,13 +6,13 @@ import selectors
 import socket
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from imapclient import IMAPClient, SocketTimeout, imap_utf7
-from imapclient.exceptions import IMAPClientError
+from imapclient.exceptions import IMAPClientError, ProtocolError
 from imapclient.imapclient import seq_to_parenstr
 from imapclient.response_parser import parse_response
 from more_itertools import sliced
@@ -27,9 +27,25 @@ imaplib._MAXLINE = 20_000_000  # type: ignore[attr-defined]  # the default fits 
 PIPELINE_DEPTH = 200  # neither side reads while it writes, so a batch has to fit the socket's buffers
 # A folder's name may hold a "[" without being quoted. IMAPClient would look for its partner, and give up on all.
 BARE_BRACKET = {"LIST": re.compile(rb'(?<= )[^\s"[]*\[[^\s"]*$'), "STATUS": re.compile(rb'^[^\s"[]*\[[^\s"]*')}
+# What is read as numbers. None but a MODSEQ is too long for the database.
+NUMBERS = {
+    **dict.fromkeys(["EXISTS", "RECENT", "UIDNEXT", "UIDVALIDITY"], re.compile(rb" *-?\d{1,18} *")),
+    "HIGHESTMODSEQ": re.compile(rb" *\d{1,20} *"),
+    "SEARCH": re.compile(rb" *+(?:\d{1,18}+(?!\d) *+)*+(?:\(.*)?"),
+    "STATUS": re.compile(rb".*\( *(?:[A-Za-z-]+ \d{1,18} *|HIGHESTMODSEQ \d{19,20} *)*\) *|"),
+}
 LIST_COMMAND = b'LIST "" "*"'
 
 _parse_list = lru_cache(maxsize=32)(parse_response)  # each read lists the folders, which seldom change
+
+
+@contextmanager
+def well_formed(response: str) -> Iterator[None]:
+    """For reading what IMAPClient has parsed, which has whatever shape the server gave it."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise ProtocolError(f"its {response} response cannot be read") from error
 
 
 @dataclass
@@ -80,6 +96,8 @@ class Protocol(imaplib.IMAP4):
         return super()._command(name, *args)  # type: ignore[misc]
 
     def _append_untagged(self, typ: str, dat: Any) -> None:
+        if typ in NUMBERS and not isinstance(dat, tuple) and not NUMBERS[typ].fullmatch(dat or b""):
+            raise self.abort(f"an unreadable {typ} response")
         if self.selection and self._announces_change(typ, dat[0] if isinstance(dat, tuple) else dat):
             self.selection.changed = True
         if typ in BARE_BRACKET and isinstance(dat, bytes):
@@ -196,11 +214,12 @@ class Client(IMAPClient):  # type: ignore[misc]  # IMAPClient ships no types
         if "LIST" not in replies.untagged:
             raise IMAPClientError("the folders could not be listed")
         # imaplib leaves an empty item after each name that came as a literal.
-        words = _parse_list(tuple(item for item in replies.untagged["LIST"] if item))
-        entries = [
-            (frozenset(flag.decode().lower() for flag in flags), (separator or b"").decode(), self.folder_name(name))
-            for flags, separator, name in zip(words[::3], words[1::3], words[2::3], strict=True)
-        ]
+        with well_formed("LIST"):
+            words = _parse_list(tuple(item for item in replies.untagged["LIST"] if item))
+            entries = [
+                (frozenset(flag.decode().lower() for flag in flags), (mark or b"").decode(), self.folder_name(name))
+                for flags, mark, name in zip(words[::3], words[1::3], words[2::3], strict=True)
+            ]
         self.listing = Listing(entries, time.monotonic())
         return self.listing
 

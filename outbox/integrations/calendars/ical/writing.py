@@ -11,7 +11,7 @@ from icalendar import Parameters, vDuration
 from .blocks import Block, Property
 from .events import Event, Participant, sequence_of
 from .series import Occurrence, Series
-from .values import Moment, after, elapsed, instant, is_day, like, spell, wall, zone_of
+from .values import FIRST_YEAR, LAST_YEAR, Moment, after, elapsed, instant, is_day, like, spell, wall, zone_of
 from .vtimezone import definition_of
 from .zones import known_zone, zone_name
 
@@ -162,8 +162,8 @@ def completed(calendar: Block) -> Block:
     defined = {zone.text("TZID") for zone in calendar.named("VTIMEZONE")}
     for name in sorted({found.param("TZID") for found in dated} - defined):
         if zone := known_zone(name):
-            year = min(int(found.value[:4]) for found in dated if found.value)
-            calendar.children.insert(0, definition_of(zone, name, year))
+            year = min((int(text) for found in dated if (text := found.value.strip()[:4]).isdecimal()), default=1970)
+            calendar.children.insert(0, definition_of(zone, name, min(max(year, FIRST_YEAR), LAST_YEAR)))
     return calendar
 
 

@@ -10,13 +10,14 @@ from imapclient.exceptions import IMAPClientError
 from imapclient.response_parser import parse_fetch_response, parse_response
 
 from outbox.integrations.mail.imap import Client, Selection
+from outbox.integrations.mail.imap_client import well_formed
 from outbox.integrations.mail.index.database import chunks
 
 FLAGS = {"unread": b"UNSEEN", "flagged": b"FLAGGED", "answered": b"ANSWERED", "deleted": b"DELETED"}
 MONTHS = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
-UID = re.compile(rb"[( ]uid (\d+)")
+UID = re.compile(rb"[( ]uid (\d{1,18})\b")
 FLAG_LIST = re.compile(rb"[( ]flags \(([^)]*)\)")
-INTERNALDATE = re.compile(rb'internaldate " ?(\d+)-(\w+)-(\d{4}) (\d\d):(\d\d):(\d\d) ([-+])(\d\d)(\d\d)')
+INTERNALDATE = re.compile(rb'internaldate " ?(\d\d?)-(\w+)-(\d{4}) (\d\d):(\d\d):(\d\d) ([-+])(\d\d)(\d\d)')
 USUAL_FETCH = re.compile(rb"\d+ \(UID (\d+) (?:RFC822\.SIZE (\d+) )?(BODY\[\w*\]) \{\d+\}")
 RANGES_PER_COMMAND = 500  # servers limit a command to about 8,000 bytes (RFC 7162, 4)
 
@@ -39,6 +40,7 @@ def status_command(client: Client, name: str) -> bytes:
     return b"STATUS %b (MESSAGES UIDNEXT UIDVALIDITY UNSEEN%b)" % (client.quoted(name), modseq)
 
 
+@well_formed("STATUS")
 def statuses(client: Client, untagged: dict[str, list[Any]]) -> dict[str, dict[bytes, Any]]:
     words = parse_response([item for item in untagged.get("STATUS", []) if item])
     names = ("INBOX" if (name := client.folder_name(raw)).upper() == "INBOX" else name for raw in words[::2])
