@@ -46,10 +46,10 @@ def check_size_without_attachments(given: dict[str, Any]) -> None:
 def parse_json(request: HttpRequest, body: bytes) -> Any:
     if request.content_type != "application/json":
         raise Refusal("unsupported_media_type", "The body must be JSON.", "Send Content-Type: application/json.")
-    return read_json(body)
+    return read_json(body, "The body")
 
 
-def read_json(body: bytes) -> Any:
+def read_json(body: bytes, what: str) -> Any:
     # Only attachments justify a large body, and they are a few long strings. Parsed, millions of small
     # values would take a hundred times the body's size in memory.
     if len(body) > MAX_BODY and sum(body.count(mark) for mark in b",[{") > MAX_BODY // 4:
@@ -59,7 +59,7 @@ def read_json(body: bytes) -> Any:
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep() from None
-        raise NotJson("invalid_arguments", f"The body is not valid JSON: {error}.") from None
+        raise NotJson("invalid_arguments", f"{what} is not valid JSON: {error}.") from None
     check_values(value)
     return value
 

@@ -1,6 +1,5 @@
 """The base classes of every operation's input and output."""
 
-import contextlib
 from functools import cache
 from typing import Any, Generic, TypeVar, get_args, get_origin
 from uuid import UUID
@@ -64,8 +63,11 @@ def _optional_ids(model: type[Arguments]) -> set[str]:
 
 def _as_container(value: Any, container: type | None) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with contextlib.suppress(NotJson):
-            value = read_json(value.encode())
+        try:
+            value = read_json(value.encode(), "An object given as text")
+        except NotJson:
+            if container is dict:  # For a list it may be the one item, such as a folder named "[Gmail]".
+                raise
     if isinstance(value, list) and len(value) > LONGEST_LIST_VALIDATED:
         message = f"A list has {len(value):,} items, and the limits are 100 recipients, 100 files and 500 emails."
         raise Refusal("too_large", message, "Send fewer at a time.")

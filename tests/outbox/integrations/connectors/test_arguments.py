@@ -27,7 +27,7 @@ def test_wrong_arguments_are_named_and_make_no_row(agent, connector):
             "arguments.priority: 0 is less than the minimum of 1. arguments.tags.0",
         ),
         ({"title": "x" * 100_000}, "is too long"),
-        ('{"title": "A", "priority": NaN}', "not JSON compliant"),
+        ('{"title": "A", "priority": NaN}', "not valid JSON"),
     ]:
         error = agent.refused("enqueue_mcp_tool", tool="add_note", arguments=arguments)
         assert error["code"] == "invalid_arguments"
