@@ -1,6 +1,6 @@
 """The template tags that all pages share: `{% load ui %}`."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 
 from django import template
@@ -9,11 +9,12 @@ from django.templatetags.static import static
 from django.utils import formats, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from ironbrain import navigation
 
 register = template.Library()
+NEAR_DAYS = {-1: _("Yesterday"), 0: _("Today"), 1: _("Tomorrow")}
 
 
 @register.simple_tag
@@ -49,6 +50,7 @@ def when(moment: datetime | None) -> str:
 
 
 def _day(local: datetime) -> str:
-    today = timezone.localdate()
-    near = {timedelta(-1): _("Yesterday"), timedelta(0): _("Today"), timedelta(1): _("Tomorrow")}
-    return near.get(local.date() - today) or formats.date_format(local, "j M" if local.year == today.year else "j M Y")
+    today = timezone.localdate(timezone=local.tzinfo)
+    if (days := (local.date() - today).days) in NEAR_DAYS:
+        return str(NEAR_DAYS[days])
+    return formats.date_format(local, "j M" if local.year == today.year else "j M Y")

@@ -1,9 +1,12 @@
 """Who sees an action and who decides on it."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, UUIDField
+from django.db.models import DateTimeField, Exists, OuterRef, Q, QuerySet, UUIDField
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
@@ -12,6 +15,7 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
 from outbox.models import Action, Decision, Revision, Status
 
+T = TypeVar("T")
 NEWEST_FIRST = ("-created_at", "-id")
 
 _agents_action = Prepared(
@@ -29,8 +33,17 @@ def visible_actions(caller: Caller) -> QuerySet[Action]:
     """An agent's own actions; for a person, those on accounts that they own or approve for."""
     if caller.agent:
         return Action.objects.filter(agent=caller.agent)
-    approved_for = _approver_shares(caller.membership).values("account_id")
-    return Action.objects.filter(Q(owner=caller.person) | Q(account__in=approved_for), organization=caller.organization)
+    return _visible_to(**_ids_of(caller.membership))
+
+
+def prepared_for_people(build: Callable[[QuerySet[Action], Any, Any], QuerySet[Any, T]]) -> Callable[[Caller], list[T]]:
+    """A query that every page or poll pays. `build` is given the visible actions, the person and the time."""
+    query = Prepared(
+        lambda now, **ids: build(_visible_to(**ids), ids["person"], now),
+        now=DateTimeField(),
+        **{name: UUIDField() for name in ("membership", "person", "organization")},
+    )
+    return lambda caller: query(now=timezone.now(), **_ids_of(caller.membership))
 
 
 def newest_visible(caller: Caller, condition: Q, limit: int) -> QuerySet[Action]:
@@ -44,6 +57,16 @@ def newest_visible(caller: Caller, condition: Q, limit: int) -> QuerySet[Action]
     return Action.objects.filter(Q(*(Q(id__in=ids[:limit]) for ids in newest), _connector=Q.OR)).order_by(
         *NEWEST_FIRST
     )[:limit]
+
+
+def is_waiting(now: Any = None) -> Q:
+    return Q(status=Status.PENDING, expires_at__gt=now or timezone.now())
+
+
+def approved_by(person: Any) -> Exists:
+    """Whether that person has approved an action's current revision."""
+    theirs = Decision.objects.filter(person=person, verdict=Decision.Verdict.APPROVED)
+    return Exists(theirs.filter(revision__action=OuterRef("id"), revision__number=OuterRef("revision")))
 
 
 def older_than(action: Action | None) -> Q:
@@ -95,5 +118,14 @@ def pending_action_ids(caller: Caller) -> dict[str, list[UUID]]:
     return dict(by_subject)
 
 
-def _approver_shares(membership: Membership) -> QuerySet[Share]:
+def _ids_of(member: Membership) -> dict[str, UUID]:
+    return {"membership": member.id, "person": member.person_id, "organization": member.organization_id}
+
+
+def _visible_to(membership: Any, person: Any, organization: Any) -> QuerySet[Action]:
+    approved_for = _approver_shares(membership).values("account_id")
+    return Action.objects.filter(Q(owner=person) | Q(account__in=approved_for), organization=organization)
+
+
+def _approver_shares(membership: Any) -> QuerySet[Share]:
     return Share.objects.filter(membership=membership, level=Share.Level.APPROVER)

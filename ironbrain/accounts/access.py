@@ -118,13 +118,18 @@ def _by_key(model: type[ConnectedAccount]) -> Prepared[Any]:
 
 
 def signed_in_caller(request: HttpRequest) -> Caller | None:
-    """The signed-in person, in the organization that their session names, or else their first."""
+    return next(map(Caller, memberships_of(request)), None)
+
+
+def memberships_of(request: HttpRequest) -> list[Membership]:
+    """The signed-in person's, read once a request. The one that their session names comes first, or else the oldest."""
     if not request.user.is_authenticated:
-        return None
-    memberships = list(request.user.memberships.select_related("organization").order_by("created_at"))
+        return []
+    known: dict[UUID, list[Membership]] = vars(request).setdefault("_memberships", {})
+    if request.user.pk not in known:
+        known[request.user.pk] = list(request.user.memberships.select_related("organization").order_by("created_at"))
     chosen = request.session.get(ORGANIZATION_SESSION_KEY)
-    memberships.sort(key=lambda membership: str(membership.organization_id) != chosen)
-    return Caller(memberships[0]) if memberships else None
+    return sorted(known[request.user.pk], key=lambda membership: str(membership.organization_id) != chosen)
 
 
 def access_accounts(

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount, Membership, Permission
-from outbox.access import visible_actions
-from outbox.models import Action, Decision, Status
+from outbox.access import approved_by, is_waiting, visible_actions
+from outbox.models import Action, Status
 from outbox.notices.models import Topic
 
 
@@ -22,12 +21,5 @@ def concerns(member: Membership, topic: str) -> QuerySet[Any]:
 def _actions(member: Membership) -> QuerySet[Action]:
     if not member.may(Permission.DECIDE):
         return Action.objects.none()
-    own_approval = Decision.objects.filter(
-        revision__action=OuterRef("id"),
-        revision__number=OuterRef("revision"),
-        person=member.person_id,
-        verdict=Decision.Verdict.APPROVED,
-    )
-    waits_for_a_colleague = Q(Exists(own_approval), approvers__gt=1, asked_because="")
-    waiting = Q(status=Status.PENDING, expires_at__gt=timezone.now()) & ~waits_for_a_colleague
-    return visible_actions(Caller(member)).filter(waiting | Q(status=Status.UNKNOWN))
+    waits_for_a_colleague = Q(approved_by(member.person_id), approvers__gt=1, asked_because="")
+    return visible_actions(Caller(member)).filter((is_waiting() & ~waits_for_a_colleague) | Q(status=Status.UNKNOWN))

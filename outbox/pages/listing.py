@@ -2,21 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F, Func, IntegerField, Q, QuerySet, prefetch_related_objects
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
-from outbox import warnings
-from outbox.access import newest_visible, visible_actions
+from outbox.access import is_waiting, newest_visible, prepared_for_people
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import Action, Decision, Status
-from outbox.pages.queue import Queue, Stop, is_waiting
+from outbox.pages.queue import Queue, Stop
 from outbox.pages.standing import Standing, standing, version
+from outbox.warnings import WARNING_TYPES
 
 PAGE_SIZE = 25
 RECENT = 10
@@ -27,7 +28,10 @@ SECTION_OF: dict[str, str] = {
     Status.APPROVED: "under_way",
     Status.RUNNING: "under_way",
 }
-NOT_LISTED = ("rationale", "edits", "progress", "subject_ids", "result", "output", "search_text")
+LISTED = (
+    *("kind", "status", "revision", "attempts", "title", "summary", "outcomes", "error"),
+    *("duplicate_of", "replaces", "account", "created_at", "expires_at", "due_at", "not_before"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,10 @@ class Row:
     decider: str = ""
     """Who decided, unless it was the person who is looking."""
 
+    @cached_property
+    def id(self) -> str:
+        return str(self.action.id)
+
     @property
     def url(self) -> str:
         return self.stop.url if self.stop else reverse("outbox-action", args=[self.action.id])
@@ -49,12 +57,13 @@ class Row:
 
     @property
     def version(self) -> str:
-        return version(self.action) + (f".{len(self.stop.members)}.{self.stop.endorsed}" if self.stop else "")
+        stop = f".{len(self.stop.members)}.{self.stop.endorsed}" if self.stop else ""
+        return version(self.action, self.standing) + stop
 
     @property
     def warning_labels(self) -> list[str]:
-        stored = self.burst.warnings if self.burst else self.action.warnings
-        labels = [str(finding.warning.label) for finding in warnings.loaded(stored)]
+        codes = dict.fromkeys(warning["code"] for warning in (self.stop.warnings if self.stop else ()))
+        labels = [str(WARNING_TYPES[code].label) for code in codes]
         return list(dict.fromkeys(labels + ([_("Possible duplicate")] if self.action.duplicate_of_id else [])))
 
 
@@ -69,14 +78,24 @@ class Section:
         return self.rows[-1].action.id
 
 
+@prepared_for_people
+def _needing(visible: QuerySet[Action], _person: Any, now: Any) -> QuerySet[Action, int]:
+    needing = visible.filter(is_waiting(now) | Q(status=Status.UNKNOWN), status__in=[Status.PENDING, Status.UNKNOWN])
+    return needing.values_list(Func("status", function="COUNT", output_field=IntegerField()), flat=True)
+
+
+@prepared_for_people
+def _decided_and_open(visible: QuerySet[Action], _person: Any, now: Any) -> QuerySet[Action, Any]:
+    return visible.filter(_is_decided_and_open(now), status__in=SECTION_OF).values_list("created_at", "id", "status")
+
+
 def count_needing(caller: Caller) -> int:
     """How many actions need a person: those that wait, and those with an unknown outcome."""
-    open_ones = visible_actions(caller).filter(status__in=[Status.PENDING, Status.UNKNOWN])
-    return open_ones.filter(is_waiting() | Q(status=Status.UNKNOWN)).count()
+    return _needing(caller)[0]
 
 
 def overview(caller: Caller, queue: Queue) -> list[Section]:
-    ended = newest_visible(caller, ~Q(*_conditions().values(), _connector=Q.OR), RECENT + 1)
+    ended = newest_visible(caller, ~(is_waiting() | _is_decided_and_open(timezone.now())), RECENT + 1)
     ids = _open_ids(caller, queue) | {"history": list(ended.values_list("id", flat=True))}
     return _sections(caller, ids, queue, history_size=RECENT)
 
@@ -91,22 +110,17 @@ def matching(caller: Caller, condition: Q) -> Section:
     return _sections(caller, {"history": list(ids)})[0]
 
 
-def _conditions() -> dict[str, Q]:
+def _is_decided_and_open(now: Any) -> Q:
     """Whoever confirms has moved on by the time it fails, so failures stand apart for a day."""
-    return {
-        "waiting": is_waiting(),
-        "failed": Q(status=Status.FAILED, changed_at__gt=timezone.now() - timedelta(days=1)),
-        "unfinished": Q(status__in=[Status.UNKNOWN, Status.APPROVED, Status.RUNNING]),
-    }
+    failed = Q(status=Status.FAILED, changed_at__gt=now - timedelta(days=1))
+    return failed | Q(status__in=[Status.UNKNOWN, Status.APPROVED, Status.RUNNING])
 
 
 def _open_ids(caller: Caller, queue: Queue, after: Action | None = None) -> dict[str, list[UUID]]:
     ids: dict[str, list[UUID]] = {name: [] for name in OPEN_SECTIONS}
     ids["waiting"] = [stop.id for stop in (queue.older_than(after) if after else queue.stops)]
-    conditions = _conditions()
-    found = visible_actions(caller).filter(conditions["failed"] | conditions["unfinished"], status__in=SECTION_OF)
     # Sorted and cut here, or the database would walk the whole history for the sake of its order.
-    for created_at, id, status in sorted(found.values_list("created_at", "id", "status"), reverse=True):
+    for created_at, id, status in sorted(_decided_and_open(caller), reverse=True):
         if after is None or (created_at, id) < (after.created_at, after.id):
             ids[SECTION_OF[status]].append(id)
     return ids
@@ -117,8 +131,10 @@ def _sections(
 ) -> list[Section]:
     shown = {name: found[: history_size if name == "history" else PAGE_SIZE] for name, found in ids.items()}
     wanted = [id for found in shown.values() for id in found]
-    actions = Action.objects.select_related("agent", "account").defer(*NOT_LISTED).in_bulk(wanted)
-    deciders = _deciders(caller, wanted)
+    listed = Action.objects.only(*LISTED).annotate(agent_name=F("agent__name"))
+    actions = listed.in_bulk(wanted)
+    prefetch_related_objects([action for action in actions.values() if action.status == Status.APPROVED], "account")
+    deciders = _deciders(caller, [id for name, found in shown.items() if name != "waiting" for id in found])
     rows = {
         id: Row(
             action, KINDS[action.kind], standing(action), queue.stop_of(id) if queue else None, deciders.get(id, "")

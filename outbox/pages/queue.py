@@ -6,14 +6,13 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import QuerySet
 from django.urls import reverse
-from django.utils import timezone
 
 from ironbrain.accounts.access import Caller
-from outbox.access import visible_actions
+from outbox.access import approved_by, is_waiting, prepared_for_people
 from outbox.kinds import KINDS
-from outbox.models import Action, Decision, Status
+from outbox.models import Action
 
 
 class Waiting(NamedTuple):
@@ -68,13 +67,15 @@ class Place:
     next: Stop | None
 
 
+@prepared_for_people
+def _waiting(visible: QuerySet[Action], person: Any, now: Any) -> QuerySet[Action, Any]:
+    return visible.filter(is_waiting(now)).annotate(endorsed=approved_by(person)).values_list(*Waiting._fields)
+
+
 class Queue:
     def __init__(self, caller: Caller) -> None:
-        mine = Decision.objects.filter(person=caller.person, verdict=Decision.Verdict.APPROVED)
-        endorsed = Exists(mine.filter(revision__action=OuterRef("id"), revision__number=OuterRef("revision")))
-        found = visible_actions(caller).filter(is_waiting()).annotate(endorsed=endorsed).values_list(*Waiting._fields)
         together = defaultdict(list)
-        for each in sorted(map(Waiting._make, found), reverse=True):
+        for each in sorted(map(Waiting._make, _waiting(caller)), reverse=True):
             together[(each.agent_id, each.account_id) if KINDS[each.kind].tidies else each.id].append(each)
         self.stops = [Stop(members) for members in together.values()]
         self._stop_of = {member.id: stop for stop in self.stops for member in stop.members}
@@ -95,7 +96,3 @@ class Queue:
         """The next one down the list that needs this person, or else the first."""
         candidates = [*(self.older_than(action) if action else ()), *self.stops]
         return next((stop for stop in candidates if not stop.endorsed), None)
-
-
-def is_waiting() -> Q:
-    return Q(status=Status.PENDING, expires_at__gt=timezone.now())

@@ -53,6 +53,6 @@ def _partly_done(action: Action) -> Standing | None:
     return Standing("partly", _("Partly done"), "warning") if statuses > {"succeeded"} else None
 
 
-def version(action: Action) -> str:
+def version(action: Action, now: Standing | None = None) -> str:
     """Changes whenever a page that shows the action would."""
-    return f"{action.revision}.{action.attempts}.{standing(action).name}"
+    return f"{action.revision}.{action.attempts}.{(now or standing(action)).name}"

@@ -19,12 +19,12 @@ from ironbrain.accounts.decorators import member_page
 from ironbrain.accounts.models import Permission
 from ironbrain.catalog.errors import Refusal
 from outbox import decisions
-from outbox.access import access_action, visible_actions
+from outbox.access import access_action, is_waiting, visible_actions
 from outbox.inspection import news
 from outbox.kinds import KINDS
 from outbox.models import Action, Status
 from outbox.pages.deciding import typed_reason
-from outbox.pages.queue import Queue, is_waiting
+from outbox.pages.queue import Queue
 from outbox.pages.receipt import move_on, take_receipt
 from outbox.pages.sheet import sheet
 
