@@ -4,6 +4,7 @@ An account's rules are its owner's, whoever proposes. A narrower rule overrides 
 and `Deny` always does. The organization's rules, weighed alike, are a floor beneath the owner's.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -23,6 +24,7 @@ from outbox.kinds import KINDS, ActionKind
 from outbox.models import DEFAULT_THRESHOLD, Action, Decision, Mode, Rule
 
 AUTOMATIC_PER_DAY = 100
+SUBADDRESS = re.compile(r"\+[^@]*(?=@)")  # RFC 5233: kim+x@ reaches kim@
 STRICTNESS = {mode: rank for rank, mode in enumerate(Mode.values)}
 _rules_of = Prepared(lambda organization: Rule.objects.filter(organization=organization), organization=UUIDField())
 
@@ -100,9 +102,11 @@ class Policy:
         matching = [rule for rule in self.rules if rule.owner_id in (None, case.owner_id) and matches(rule, case)]
         if not matching:
             return Setting(case.kind.default_mode)
-        own, floor = (_prevailing([r for r in matching if (r.owner_id is None) is wanted]) for wanted in (False, True))
-        candidates = [Setting(Mode(rule.mode), rule.threshold, rule, own + floor) for rule in own + floor]
-        default = [] if own else [Setting(case.kind.default_mode, matched=floor)]
+        own = _prevailing([rule for rule in matching if rule.owner_id], case)
+        matched = own + _prevailing([rule for rule in matching if rule.owner_id is None], case)
+        candidates = [Setting(Mode(rule.mode), rule.threshold, rule, matched) for rule in matched]
+        is_replaced = any(not _loosens(rule) or _covers_all(rule, case) for rule in own)
+        default = [] if is_replaced else [Setting(case.kind.default_mode, matched=matched)]
         return max(default + candidates, key=_precedence)
 
     def setting(self, kind: ActionKind[Any, Any], owner_id: UUID) -> Setting:
@@ -176,20 +180,28 @@ def _precedence(setting: Setting) -> tuple[tuple[int, float], int, bool]:
 
 
 def matches(rule: Rule, case: Case) -> bool:
-    loosens = rule.mode in (Mode.ALLOW_ALWAYS, Mode.ALLOW_AUTO)
-    if loosens and (case.kind.always_asks or (case.kind.loosened_per_tool and not (rule.tool and rule.account_id))):
+    """One recipient is enough for a rule to restrict, or an agent would shake it off by adding another."""
+    is_too_wide = case.kind.loosened_per_tool and not (rule.tool and rule.account_id)
+    if _loosens(rule) and (case.kind.always_asks or is_too_wide):
         return False
-    # A rule that loosens must hold for every recipient; for one that tightens, one is enough.
-    quantifier = all if loosens else any
-    named = (_covers(rule.recipients, address) for address in case.recipients)
+    spellings = (spelling for address in case.recipients for spelling in (address, SUBADDRESS.sub("", address)))
     return (
         (rule.kind == case.kind.name if rule.kind else not case.kind.is_read)
         and rule.agent_id in (None, case.agent_id)
         and rule.account_id in (None, case.account_id)
         and rule.tool in ("", case.facts.get("tool"))
         and rule.folder.casefold() in ("", case.facts.get("folder", "").casefold())
-        and (not rule.recipients or (bool(case.recipients) and quantifier(named)))
+        and (not rule.recipients or any(_covers(rule.recipients, address) for address in spellings))
     )
+
+
+def _loosens(rule: Rule) -> bool:
+    return rule.mode in (Mode.ALLOW_ALWAYS, Mode.ALLOW_AUTO)
+
+
+def _covers_all(rule: Rule, case: Case) -> bool:
+    """Only then can a rule allow, or override another."""
+    return not rule.recipients or all(_covers(rule.recipients, address) for address in case.recipients)
 
 
 def _covers(patterns: Sequence[str], address: str) -> bool:
@@ -197,8 +209,11 @@ def _covers(patterns: Sequence[str], address: str) -> bool:
     return address in patterns or "@" + address.rpartition("@")[2] in patterns
 
 
-def _prevailing(rules: list[Rule]) -> list[Rule]:
-    return [rule for rule in rules if rule.mode == Mode.DENY or not any(_narrows(other, rule) for other in rules)]
+def _prevailing(rules: list[Rule], case: Case) -> list[Rule]:
+    """Those that cover every recipient come first, so that of equals one of them is named as deciding."""
+    whole = [rule for rule in rules if _covers_all(rule, case)]
+    ordered = whole + [rule for rule in rules if rule not in whole]
+    return [rule for rule in ordered if rule.mode == Mode.DENY or not any(_narrows(other, rule) for other in whole)]
 
 
 def _narrows(narrow: Rule, wide: Rule) -> bool:

@@ -94,6 +94,26 @@ def test_an_exception_for_one_recipient_does_not_cover_another(rule, verdict):
     assert (verdict(), verdict(cc="lee@example.org")) == (RUNS, ASKS)
 
 
+def test_adding_a_colleague_does_not_shake_off_the_second_approver(rule, verdict):
+    rule("Ask", floor=True, approvers=2)
+    rule("Ask", floor=True, recipients=["@example.org"])
+    assert verdict() == verdict(bcc="eve@other.test") == ASKS
+    assert list(Action.objects.order_by("created_at").values_list("approvers", flat=True)) == [1, 2]
+
+
+@pytest.mark.parametrize("floor", [False, True])
+def test_adding_a_recipient_does_not_shake_off_a_cap_or_a_threshold(rule, verdict, floor):
+    rule("AllowAlways")
+    rule("AllowAuto", floor=floor, recipients=["boss@example.org"], threshold=0.9, daily_cap=1)
+    assert [verdict(cc="boss@example.org", confidence=claimed) for claimed in (0.5, 1, 1)] == [ASKS, RUNS, ASKS]
+
+
+def test_a_subaddress_is_refused_with_its_address_but_not_allowed_with_it(rule, verdict):
+    rule("Deny", recipients=["boss@example.org"])
+    rule("AllowAlways", recipients=["kim@example.org"])
+    assert (verdict(to="boss+x@example.org"), verdict(to="kim+x@example.org")) == (DENIED, ASKS)
+
+
 def test_deny_wins_over_a_narrower_rule(propose, rule, verdict):
     rule("Deny", kind="")
     rule("AllowAlways", agent=propose.agent.row)
