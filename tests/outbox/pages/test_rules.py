@@ -103,6 +103,14 @@ def test_a_member_can_tighten_the_floor_and_no_more(owner, teammate, make_desk):
     assert theirs.refused("send_email", to=ANNA, subject="Hi")["code"] == "denied_by_policy"
 
 
+def test_a_saved_floor_does_not_count_for_an_admin_whom_members_write_to(owner, teammate, make_desk):
+    make_desk(teammate).propose("send_email", to=ANNA, subject="Hi")
+    wide = {"kind": "send_email", "two_approvers": "on"}
+    assert table(preview(owner, FLOOR, **wide))
+    save(owner, FLOOR, kind="send_email", mode="Deny", recipients=ANNA)
+    assert table(preview(owner, FLOOR, **wide)) == []
+
+
 def test_a_rule_is_its_owners_alone(owner, teammate, outsider, desk):
     save(teammate, **ALLOW_ANNA)
     path = f"{RULES}/{Rule.objects.get().id}"
