@@ -25,6 +25,7 @@ REMEMBERED_FOR = timedelta(days=30)
 JUST_BEFORE = timedelta(hours=1)
 EVENTS_SEARCHED = 2000
 ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-][\w.+'-]{0,63}@(?:[^\W_]|-){1,63}(?:\.(?:[^\W_]|-){1,63}){1,8}")
+JSON_BREAK = re.compile(r"\\[nrt]")
 PROSE = ("text", "body", "snippet", "subject", "description", "summary", "location")
 
 _mention = Prepared(
@@ -91,7 +92,7 @@ def forget_old() -> None:
 
 
 def addresses_in(text: str) -> set[str]:
-    words = " ".join(word for word in invisible.strip(text).split() if "@" in word)
+    words = " ".join(word for word in invisible.strip(JSON_BREAK.sub(" ", text)).split() if "@" in word)
     return _normalised(found.strip(".-") for found in ADDRESS.findall(words))
 
 

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, field_validator
 from ironbrain.accounts.access import Caller, specific
 from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
-from outbox import invisible
+from outbox import invisible, output
 from outbox.attempts import Attempt, Outcome, unknown
 from outbox.kinds import ActionArguments, ActionKind, Proposal
 from outbox.models import Action, Mode, Status
@@ -156,7 +156,9 @@ def _call(attempt: Attempt[Call], connector: Connector, session: Session) -> Out
         if not failure.may_have_run:
             attempt.checkpoint()
         raise
-    return outcome_of(answer, session.target.scrubber)
+    outcome = outcome_of(answer, session.target.scrubber)
+    output.note_read(attempt.action, outcome.text, outcome.result, asked=attempt.content.arguments)
+    return outcome
 
 
 def _listing_serves(action: Action, session: Session) -> bool:
