@@ -248,8 +248,7 @@ def _require_status(action: Action, status: Status) -> None:
 
 
 def _require_person(caller: Caller, action: Action) -> None:
-    if caller.agent:
-        raise Refusal("forbidden", "Only a signed-in person can do that.")
+    caller.require_person()
     require_decider(caller, action)
 
 

@@ -14,7 +14,7 @@ from ironbrain.events.log import record
 @transaction.atomic
 def pause_agent(caller: Caller, agent_id: UUID, paused: bool) -> None:
     """One of the caller's own, in any of their organizations."""
-    _require_person(caller)
+    caller.require_person()
     agent = Agent.objects.filter(id=agent_id, person=caller.person).first()
     if agent is None or agent.membership is None:
         raise Refusal("not_found", _("There is no such agent."))
@@ -24,19 +24,14 @@ def pause_agent(caller: Caller, agent_id: UUID, paused: bool) -> None:
 
 @transaction.atomic
 def pause_own_agents(caller: Caller, paused: bool) -> None:
-    _require_person(caller)
+    caller.require_person()
     Membership.objects.filter(id=caller.membership.id).update(agents_paused=paused)
     record("policy.changed", by=caller, subject=caller.membership.id, agentsPaused=paused)
 
 
 @transaction.atomic
 def pause_organization(caller: Caller, paused: bool) -> None:
-    _require_person(caller)
+    caller.require_person()
     caller.require(Permission.MANAGE)
     Organization.objects.filter(id=caller.organization.id).update(agents_paused=paused)
     record("policy.changed", by=caller, agentsPaused=paused)
-
-
-def _require_person(caller: Caller) -> None:
-    if caller.agent:
-        raise Refusal("forbidden", "Only a signed-in person can pause or resume agents.")

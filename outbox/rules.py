@@ -49,7 +49,7 @@ def access_rule(caller: Caller, rule_id: UUID) -> Rule:
 
 
 def require_author(caller: Caller, rule: Rule) -> None:
-    _require_person(caller)
+    caller.require_person()
     caller.require(Permission.DECIDE if rule.owner_id else Permission.MANAGE)
     if rule.organization_id != caller.organization.id or rule.owner_id not in (None, caller.person.id):
         raise Refusal("not_found", _("There is no such rule."))
@@ -69,22 +69,26 @@ def apply(caller: Caller, change: Change) -> None:
         rule.save()
 
 
-def set_mode(
+def set_mode(caller: Caller, kind: str, mode: str, threshold: float = DEFAULT_THRESHOLD, **place: Any) -> None:
+    apply(caller, Change([with_mode(caller, kind, mode, threshold, **place)]))
+
+
+def with_mode(
     caller: Caller,
     kind: str,
     mode: str,
-    threshold: float = DEFAULT_THRESHOLD,
+    threshold: float,
     *,
     account: ConnectedAccount | None = None,
     tool: str = "",
-) -> None:
-    """Sets the mode of one kind for the caller's own accounts, or for one of them and one upstream tool."""
+) -> Rule:
+    """The unsaved rule for one kind on the caller's own accounts, or on one of them and one upstream tool."""
     if kind not in KINDS or mode not in Mode.values or not 0 <= threshold <= 1:
         raise Refusal("invalid_arguments", _("Choose one of the modes, and a threshold between 0 and 1."))
     rule = own_rule(caller, kind=kind, account_id=account and account.id, tool=tool)
     rule.mode, rule.threshold = mode, threshold
     rule.approvers = rule.approvers if mode == Mode.ASK else 1
-    apply(caller, Change([rule]))
+    return rule
 
 
 def own_rule(caller: Caller, **conditions: Any) -> Rule:
@@ -134,15 +138,11 @@ def tidying_rules(caller: Caller) -> list[Rule]:
 
 @transaction.atomic
 def set_allow_mcp_confirm(caller: Caller, allowed: bool) -> None:
+    caller.require_person()
     caller.require(Permission.MANAGE)
     caller.organization.allow_mcp_confirm = allowed
     caller.organization.save(update_fields=["allow_mcp_confirm"])
     record("policy.changed", by=caller, allowMcpConfirm=allowed)
-
-
-def _require_person(caller: Caller) -> None:
-    if caller.agent:
-        raise Refusal("forbidden", "An agent cannot change policy.")
 
 
 def _place(rule: Rule) -> tuple[UUID | None, dict[str, Any]]:

@@ -74,6 +74,10 @@ class Caller:
                 "An admin of the organization can change the role.",
             )
 
+    def require_person(self) -> None:
+        if self.agent:
+            raise Refusal("forbidden", "Only a signed-in person can do that.")
+
     @cached_property
     def accounts(self) -> list[ConnectedAccount]:
         """The accounts that this caller may use, oldest first."""

@@ -58,15 +58,24 @@ def current_offers(connector: Connector, tools: list[Tool]) -> dict[Tool, Offer]
     return {tool: Offer(tool.is_offered, *chosen.get(tool.name, ())) for tool in tools}
 
 
+def change_of_rules(caller: Caller, connector: Connector, wanted: Mapping[Tool, Offer]) -> rules.Change:
+    before = current_offers(connector, list(wanted))
+    return rules.Change(
+        [
+            rules.with_mode(caller, CALL_KIND, offer.mode, offer.threshold, account=connector, tool=tool.name)
+            for tool, offer in wanted.items()
+            if (offer.mode, offer.threshold) != (before[tool].mode, before[tool].threshold)
+        ]
+    )
+
+
 @transaction.atomic
 def arrange(caller: Caller, connector: Connector, wanted: Mapping[Tool, Offer]) -> None:
     """For the connector's owner in person, as `access_own_account` ensures."""
     caller.require(Permission.DECIDE)
-    for tool, before in current_offers(connector, list(wanted)).items():
-        offer = wanted[tool]
-        if (offer.mode, offer.threshold) != (before.mode, before.threshold):
-            rules.set_mode(caller, CALL_KIND, offer.mode, offer.threshold, account=connector, tool=tool.name)
-        if offer.is_offered != before.is_offered:
+    rules.apply(caller, change_of_rules(caller, connector, wanted))
+    for tool, offer in wanted.items():
+        if offer.is_offered != tool.is_offered:
             Tool.objects.filter(pk=tool.pk).update(is_offered=offer.is_offered)
             record("connector.offer_changed", by=caller, subject=connector.id, tool=str(tool.id), to=offer.is_offered)
 

@@ -69,6 +69,17 @@ def tidying(request: HttpRequest, caller: Caller) -> HttpResponse:
     return render(request, "outbox/rules/tidying.html", _outcome(request, caller, offer))
 
 
+def trial(request: HttpRequest, caller: Caller, change: Change, back: str) -> HttpResponse | None:
+    """For another page's form that changes rules: shows the effect and posts the form again. None once it was seen."""
+    for rule in change.saved:
+        rules.require_author(caller, rule)
+    if not change.saved or _is_seen(request, caller, change):
+        return None
+    posted = [(name, values) for name, values in request.POST.lists() if name not in ("seen", "csrfmiddlewaretoken")]
+    context = _outcome(request, caller, change) | {"posted": posted, "back": back}
+    return render(request, "outbox/rules/trial.html", context)
+
+
 def _saved(request: HttpRequest) -> HttpResponse:
     messages.success(request, _("Rule saved."))
     return redirect("policy")
@@ -89,10 +100,13 @@ def _edit(request: HttpRequest, caller: Caller, rule: Rule, **context: Any) -> H
 
 
 def _applied(request: HttpRequest, caller: Caller, change: Change) -> bool:
-    is_seen = _is_submitted(request) and request.POST.get("seen") == _seal(caller, change)
-    if is_seen:
+    if is_seen := _is_seen(request, caller, change):
         rules.apply(caller, change)
     return is_seen
+
+
+def _is_seen(request: HttpRequest, caller: Caller, change: Change) -> bool:
+    return _is_submitted(request) and request.POST.get("seen") == _seal(caller, change)
 
 
 def _is_submitted(request: HttpRequest) -> bool:

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from ironbrain.accounts.access import Caller, access_own_account
 from ironbrain.accounts.decorators import member_page, refusal_shown
 from outbox.models import Mode
+from outbox.pages.rules.editing import trial
 from outbox.policy import Policy
 
 from .. import offers, pins
@@ -49,10 +50,17 @@ def arrange(request: HttpRequest, caller: Caller, connector_id: UUID) -> HttpRes
         tool: Offer(str(tool.id) in offered, str(request.POST[f"mode-{tool.id}"]), before.threshold)
         for tool, before in offers.current_offers(connector, shown).items()
     }
+    return _save(request, caller, connector, wanted)
+
+
+def _save(request: HttpRequest, caller: Caller, connector: Connector, wanted: dict[Tool, Offer]) -> HttpResponse:
+    back = reverse("connector", args=[connector.id], query=request.GET)
     with refusal_shown(request):
+        if page := trial(request, caller, offers.change_of_rules(caller, connector, wanted), back):
+            return page
         offers.arrange(caller, connector, wanted)
         messages.success(request, _("Saved."))
-    return redirect(reverse("connector", args=[connector.id], query=request.GET))
+    return redirect(back)
 
 
 @member_page
@@ -61,9 +69,7 @@ def tool(request: HttpRequest, caller: Caller, connector_id: UUID, tool_id: UUID
     shown = get_object_or_404(connector.tools, id=tool_id)
     form = OfferForm(request.POST or None, initial=asdict(offers.current_offers(connector, [shown])[shown]))
     if shown.pinned_digest and form.is_valid():
-        offers.arrange(caller, connector, {shown: Offer(**form.cleaned_data)})
-        messages.success(request, _("Saved."))
-        return redirect("connector", connector.id)
+        return _save(request, caller, connector, {shown: Offer(**form.cleaned_data)})
     context = {
         "connector": connector,
         "tool": shown,

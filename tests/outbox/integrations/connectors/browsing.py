@@ -21,7 +21,11 @@ def fields_of(form):
 
 
 def submit(browser, path, selector, changes=None, to=None):
-    form = LexborHTMLParser(browser.get(path).text).css_first(selector)
+    return submit_shown(browser, browser.get(path), selector, changes, to, path)
+
+
+def submit_shown(browser, page, selector, changes=None, to=None, path=None):
+    form = LexborHTMLParser(page.text).css_first(selector)
     return browser.post(to or form.attributes.get("action") or path, fields_of(form) | (changes or {}), follow=True)
 
 

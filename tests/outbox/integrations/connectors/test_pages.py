@@ -1,7 +1,7 @@
 import pytest
 
 from outbox.integrations.connectors.models import Connector
-from tests.outbox.integrations.connectors.browsing import page_of, submit, tool_page, words
+from tests.outbox.integrations.connectors.browsing import page_of, submit, submit_shown, tool_page, words
 
 NEW = "/connections/connectors/new"
 SECRET = "marker-secret-7Qx"
@@ -34,14 +34,20 @@ def test_a_person_chooses_tools_and_modes(owner, agent, connector):
     count_notes = connector.tools.get(name="count_notes")
     waiting = agent.call("enqueue_mcp_tool", tool="add_note", arguments={"title": "Milk"})
     choices = {"offered": [count_notes.id], f"mode-{count_notes.id}": "AllowAlways"}
-    submit(owner.browser(csrf=True), page_of(connector), "#tools", choices)
+    browser = owner.browser(csrf=True)
+    trial = submit(browser, page_of(connector), "#tools", choices)
+    assert "What it would have done to the last 30 days" in words(trial)
+    assert [tool["hitlMode"] for tool in agent.call("list_connector_tools")["items"]] == ["Ask", "Ask"]
+    submit_shown(browser, trial, "#trial")
     tools = agent.call("list_connector_tools")["items"]
     assert [(tool["name"], tool["hitlMode"]) for tool in tools] == [("count_notes", "AllowAlways")]
     assert agent.refused("enqueue_mcp_tool", tool="add_note", arguments={"title": "Milk"})["code"] == "not_found"
     assert owner.carry_out(waiting).status == "failed"
 
     typed = {"is_offered": "on", "mode": "AllowAuto", "threshold": "0.95"}
-    submit(owner.browser(), tool_page(connector, "add_note"), "main form", typed)
+    trial = submit(browser, tool_page(connector, "add_note"), "main form", typed)
+    assert "It applies to 1 action." in words(trial)
+    submit_shown(browser, trial, "#trial")
     submit(owner.browser(), page_of(connector), "#tools")
     tools = agent.call("list_connector_tools")["items"]
     assert [(t["hitlMode"], t.get("confidenceThreshold")) for t in tools] == [
