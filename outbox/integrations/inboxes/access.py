@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Agent, ConnectedAccount
@@ -26,7 +26,9 @@ def readable_inboxes(caller: Caller) -> QuerySet[Inbox]:
 
 
 def visible_emails(caller: Caller) -> QuerySet[Email]:
-    return Email.objects.filter(inbox__in=readable_inboxes(caller), deleted=False).select_related("inbox__membership")
+    readable = Exists(readable_inboxes(caller).filter(id=OuterRef("inbox")))
+    own = Email.objects.filter(readable, membership=caller.membership, deleted=False)
+    return own.select_related("inbox__membership")
 
 
 def visible_runs(caller: Caller) -> QuerySet[Run]:

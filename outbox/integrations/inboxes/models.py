@@ -46,6 +46,8 @@ class Email(Record):
         LOOP = "loop", _("Its thread already has three messages that were sent without asking.")
 
     inbox = models.ForeignKey(Inbox, models.CASCADE, related_name="emails", db_index=False)
+    # The inbox's, so that one index orders the mail of all a person's inboxes.
+    membership = models.ForeignKey(Membership, models.CASCADE, related_name="+", db_index=False)
     digest = models.CharField(max_length=64)
     external_id = models.CharField(max_length=200, blank=True)
     mail_id = models.CharField(max_length=60, blank=True, help_text="Its id in the mail index.")
@@ -54,7 +56,10 @@ class Email(Record):
     deleted = models.BooleanField(default=False, help_text="The row stays, so that it is not taken in again.")
 
     class Meta:
-        indexes = (models.Index(fields=["inbox", "-created_at", "-id"], name="email_stream"),)
+        indexes = (
+            models.Index(fields=["inbox", "-created_at", "-id"], name="email_stream"),
+            models.Index(fields=["membership", "-created_at", "-id"], name="email_history"),
+        )
         constraints = (
             models.UniqueConstraint(fields=["inbox", "digest"], name="taken_in_once"),
             models.UniqueConstraint(

@@ -55,6 +55,15 @@ class Migration(migrations.Migration):
                     "deleted",
                     models.BooleanField(default=False, help_text="The row stays, so that it is not taken in again."),
                 ),
+                (
+                    "membership",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="accounts.membership",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -306,6 +315,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="email",
             index=models.Index(fields=["inbox", "-created_at", "-id"], name="email_stream"),
+        ),
+        migrations.AddIndex(
+            model_name="email",
+            index=models.Index(fields=["membership", "-created_at", "-id"], name="email_history"),
         ),
         migrations.AddConstraint(
             model_name="email",

@@ -38,6 +38,7 @@ def add(inbox: Inbox, emails: Sequence[Email], by: Caller | None = None) -> None
     known = set(inbox.emails.filter(digest__in=[email.digest for email in emails]).values_list("digest", flat=True))
     new = list({email.digest: email for email in reversed(emails) if email.digest not in known}.values())[::-1]
     for email in new:
+        email.membership_id = inbox.membership_id
         email.status = Email.Status.FILTERED if email.filtered_as else Email.Status.RECEIVED
     Email.objects.bulk_create(new)
     runs.queue(inbox.membership, agents_of(inbox), [email for email in new if not email.filtered_as])
