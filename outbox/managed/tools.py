@@ -1,6 +1,6 @@
 """The six operations of a family."""
 
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from pydantic import Field, create_model
@@ -81,7 +81,7 @@ def _declare_reads(family: Family[Any]) -> None:
             name=f"{plural}_list",
             description=f"Your user's {plural}, newest first. {family.about}",
             input=FamilyFilters,
-            output=page,
+            output=cast(Any, page),
             run=list_rows,
             route=f"GET {family.scope}",
             scope=family.scope,
