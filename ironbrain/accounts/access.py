@@ -177,7 +177,7 @@ def access_own_account(caller: Caller, model: type[AccountT], account_id: UUID) 
     ).first()
     if account is None or caller.agent:
         raise Refusal("not_found", "There is no such account.")
-    return account
+    return specific(account, model)
 
 
 def _connect_hint() -> str:

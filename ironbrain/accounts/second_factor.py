@@ -73,7 +73,7 @@ def set_required(caller: Caller, *, required: bool) -> None:
     record("organization.second_factor_set", by=caller, subject=caller.organization.id, required=required)
 
 
-def log(person: Person, event: str, **data: str) -> None:
+def log(person: Person, event: str, **data: Any) -> None:
     for member in person.memberships.order_by("organization_id"):
         record(f"member.{event}", by=member.organization_id, subject=person.id, **data)
 
