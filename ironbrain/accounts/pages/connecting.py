@@ -9,6 +9,6 @@ from ironbrain.accounts.kinds import ACCOUNT_KINDS
 from ironbrain.accounts.models import ConnectedAccount
 
 
-def connected(request: HttpRequest, account: ConnectedAccount, message: str = "") -> HttpResponse:
-    messages.success(request, message or _("%(name)s is connected.") % {"name": account.name})
+def connected(request: HttpRequest, account: ConnectedAccount, message: object = "") -> HttpResponse:
+    messages.success(request, str(message) or _("%(name)s is connected.") % {"name": account.name})
     return redirect(ACCOUNT_KINDS[account.kind].detail_url, account.id)

@@ -45,7 +45,7 @@ def detail(request: HttpRequest, caller: Caller, connector_id: UUID) -> HttpResp
             connecting.update(caller, connector, name=name, url=url, token=form.new_token())
             return _connected(request, connector, _("Saved."))
         connector.refresh_from_db()
-    context = {"connector": connector, "form": form, **tool_listing(request, caller, connector)}
+    context = {"account": connector, "form": form, **tool_listing(request, caller, connector)}
     return render(request, "connectors/connector.html", context)
 
 
