@@ -70,7 +70,7 @@ def document() -> dict[str, Any]:
 
 def _inputs(operation: Operation, arguments: dict[str, Any]) -> dict[str, Any]:
     properties, required = dict(arguments["properties"]), arguments.get("required", [])
-    parameters = [
+    parameters: list[dict[str, Any]] = [
         {"name": header, "in": "header", "schema": {"type": "string"}}
         for header, name in HEADER_ARGUMENTS.items()
         if name in operation.input.model_fields

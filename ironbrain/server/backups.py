@@ -165,7 +165,7 @@ def _load(archive: ZipFile, models: list[type[Model]]) -> None:
 
 def _insert(model: type[Model], lines: Iterable[bytes]) -> None:
     table, fields, quote = model._meta.db_table, model._meta.local_concrete_fields, connection.ops.quote_name
-    columns, marks = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
+    columns, marks = ", ".join(quote(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
     database = connections[DEFAULT_DB_ALIAS]  # Each use of the proxy `connection` costs as much as a value.
     rows = (
         [field.get_db_prep_save(field.to_python(row[field.attname]), database) for field in fields]

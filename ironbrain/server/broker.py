@@ -57,7 +57,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
 
     def close(self) -> None:
         super().close()
-        if database := vars(self).pop("database", None):
+        if database := self.__dict__.pop("database", None):
             database.close()
 
 

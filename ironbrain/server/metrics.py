@@ -31,7 +31,8 @@ class Installation(Collector):
         yield gauge("accounts_failing", "Accounts whose login has to be repaired.", ["kind"], failing)
         events = Event.objects.aggregate(all=Max("id", default=0))["all"]
         yield CounterMetricFamily("ironbrain_events", "Events logged.", value=events)
-        for _, families in metrics_wanted.send(None):
+        answers: list[Any] = metrics_wanted.send(None)
+        for _, families in answers:
             yield from families
 
 

@@ -38,7 +38,7 @@ class WebServer(MPServer):
     def signal_handler_reload(self, *_: object) -> None:
         """A closed terminal ends the server, as it does other programs. granian would reload instead."""
         if not self.under_nohup:
-            self.signal_handler_interrupt()
+            self.signal_handler_interrupt()  # type: ignore[no-untyped-call]
 
 
 def serve(host: str, port: int, web_processes: int, on_ready: Callable[[], None]) -> bool:
@@ -68,7 +68,7 @@ def serve(host: str, port: int, web_processes: int, on_ready: Callable[[], None]
             keeper.start()
         web.serve(target_loader=partial(_load_web, loaded), wrap_loader=False)
     finally:
-        web.signal_handler_interrupt()
+        web.signal_handler_interrupt()  # type: ignore[no-untyped-call]
         for keeper in keepers:
             keeper.stop()
         for keeper in keepers:

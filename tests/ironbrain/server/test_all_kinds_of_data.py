@@ -8,6 +8,7 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import transaction
 
+from ironbrain.accounts.kinds import ACCOUNT_KINDS
 from ironbrain.accounts.sealing import unseal
 from ironbrain.catalog.registry import OPERATIONS
 from ironbrain.server.databases import migrate
@@ -15,6 +16,7 @@ from tests.cast import join
 from tests.catalog.test_access import MARKER, examples_of
 from tests.ironbrain.server.test_backups import tables
 from tests.ironbrain.server.test_personal_data import stored
+from tests.ironbrain.server.test_watching import failed
 from tests.lab.environment import PASSWORD
 
 CHANGED_BY_A_RESTORE = {"auth_permission", "django_content_type", "server_installation", "events_counter"}
@@ -63,6 +65,9 @@ def test_backup_restore_and_new_keys_lose_nothing_and_show_no_secret(members, in
     installation.run("backup", again := tmp_path / "again.zip")
     old, new = tables(backup), tables(again)
     assert {name for name in old if old[name] != new[name]} - CHANGED_BY_A_RESTORE <= {"inboxes_inbox"}
+    examined = installation.run("doctor", check=False)
+    assert failed(examined) == ["Public URL", "Worker"]  # It is not started, but every account's login works.
+    assert all(f"pass  {kind} account" in examined.stdout for kind in ACCOUNT_KINDS)
 
 
 @pytest.mark.promise(15)
