@@ -1,8 +1,10 @@
 """What the search or a person has found, kept here since another seed would not meet it again."""
 
+import httpx2
 import pytest
 
 from outbox.integrations.calendars.ical import blocks, writing
+from outbox.integrations.iserv.wire.answers import json_of
 from tests.cast import path_of
 from tests.outbox.examples import MAIL
 from tests.outbox.integrations.calendars.samples import ics, timed
@@ -29,3 +31,8 @@ def test_any_offset_is_read_even_with_its_plus_unescaped(propose, owner, listing
 def test_an_event_at_the_end_of_time_gets_its_zone(year):
     calendar = blocks.parse(ics(timed("Always", f"{year}0101T1000", f"{year}0101T1100")))
     assert writing.completed(calendar).named("VTIMEZONE")
+
+
+def test_a_nul_from_iserv_is_dropped_and_a_spelled_one_kept():
+    response = httpx2.Response(200, json=["a\0b", "\\u0000"], request=httpx2.Request("GET", "https://school.example"))
+    assert json_of(response, list[str]) == ["ab", "\\u0000"]

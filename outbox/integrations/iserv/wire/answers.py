@@ -1,5 +1,6 @@
 """JSON from IServ. An answer of another shape is an error, and never an empty result."""
 
+import re
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,6 +16,8 @@ from .link import checked
 T = TypeVar("T")
 Json = dict[str, Any]
 ACCEPT_JSON = {"Accept": "application/json"}
+# PostgreSQL cannot store one, and an action keeps parts of answers as its result.
+NUL = re.compile(rb"(\\\\)|\\u0000")
 
 _adapter: Any = cache(TypeAdapter)
 
@@ -22,7 +25,7 @@ _adapter: Any = cache(TypeAdapter)
 def json_of(response: httpx2.Response, shape: type[T]) -> T:
     """Some routes wrap their data in an envelope."""
     try:
-        value = from_json(checked(response).content, allow_inf_nan=False)
+        value = from_json(NUL.sub(rb"\1", checked(response).content), allow_inf_nan=False)
     except ValueError:
         raise unrecognized("this request") from None
     if isinstance(value, dict) and value.get("status") == "error":
