@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 NODE := tests/mcpserver/node
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: run demo test test-postgres smoke chaos lint format bench bench-postgres wheel reference lock system-packages
+.PHONY: run demo test test-postgres smoke chaos lint format bench bench-postgres wheel reference messages lock system-packages
 
 run: $(VENV)/.installed
 	@exec $(BIN)/ironbrain serve $(ARGS)
@@ -49,6 +49,15 @@ bench-postgres: $(VENV)/.installed-dev system-packages
 reference: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.catalog.snapshot
 
+# Without locations, dates or wrapping, the catalog changes only where a text does.
+CATALOG := ironbrain/locale/de/LC_MESSAGES/django
+messages: export IRONBRAIN_DATA_DIR := $(abspath $(VENV))/lint-data
+messages: $(VENV)/.installed
+	@.ci/install-packages gettext
+	$(BIN)/python manage.py makemessages --locale de --no-location --no-obsolete --no-wrap -i tests -i docs -i build
+	sed -i.bak '/^"POT-Creation-Date:/d' $(CATALOG).po && rm $(CATALOG).po.bak
+	msgfmt --statistics --output-file $(CATALOG).mo $(CATALOG).po
+
 wheel: $(VENV)/.installed-dev
 	$(BIN)/python -m build --wheel
 
@@ -59,7 +68,7 @@ lock:
 	$(LOCK) --group dev --constraint requirements.txt --output-file requirements-dev.txt $(ARGS)
 
 system-packages:
-	@.ci/install-packages dovecot-imapd chromium nginx
+	@.ci/install-packages dovecot-imapd chromium nginx gettext
 
 $(NODE)/node_modules: $(NODE)/package-lock.json
 	@.ci/install-packages npm
