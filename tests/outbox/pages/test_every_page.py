@@ -7,20 +7,22 @@ import pytest
 from django.test import Client
 from django.urls import resolve
 
-from ironbrain.accounts.models import Membership
+from ironbrain.accounts.models import Membership, Organization
 from ironbrain.catalog.registry import OPERATIONS
 from outbox import decisions
 from outbox.kinds import KINDS
 from outbox.models import Action
 from tests.catalog.test_access import EVERY_SCOPE, arguments_for, examples_of
+from tests.ironbrain.accounts.oauth.flow import Flow
 from tests.lab.browser import PHONE
-from tests.lab.environment import CHECKOUT
+from tests.lab.environment import CHECKOUT, PASSWORD
 from tests.outbox.pages.reading import parsed
 
 AXE = CHECKOUT / "tests/mcpserver/node/node_modules/axe-core/axe.min.js"
 FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
     .filter(({impact}) => impact === "serious" || impact === "critical")
     .map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 200)}`)"""
+SET_UP = "/settings/security/add"
 LOOKS = {"light": {"width": 1280, "height": 720}, "dark": PHONE["viewport"]}
 
 
@@ -126,6 +128,19 @@ def test_empty_and_public_pages_have_no_serious_fault(visit, live_server, owner)
     assert faults_on(page) == []
     page.context.clear_cookies()
     assert audit(page, live_server.url, crawl(Client(), "/accounts/login/")) == {}
+
+
+def test_consent_and_enrolment_have_no_serious_fault(visit, live_server, owner, sender):
+    page, flow = visit("/outbox"), Flow(owner.browser())
+    assert audit(page, live_server.url, [flow.url(client_id="unknown"), flow.url()]) == {}
+    assert page.locator("[name=allow]").is_visible()
+    Organization.objects.update(requires_second_factor=True)
+    assert audit(page, live_server.url, [SET_UP, f"{SET_UP}/app"]) == {}
+    page.fill("[name=password]", PASSWORD)
+    page.get_by_role("button", name="Continue").click()
+    page.wait_for_url(f"**{SET_UP}/app")
+    assert audit(page, live_server.url, [f"{SET_UP}/app", f"{SET_UP}/passkey"]) == {}
+    assert page.url.endswith(f"{SET_UP}/passkey")
 
 
 def test_the_audit_finds_a_fault(page):
