@@ -90,7 +90,9 @@ class AgentForm(SettingsForm):
 
     def __init__(self, caller: Caller, data: Any, initial: Values) -> None:
         super().__init__(caller, data, initial)
-        self.offer("inbox_ids", {str(inbox.id): inbox.name for inbox in readable_inboxes(caller).order_by("name")})
+        inboxes = {str(inbox.id): inbox.name for inbox in readable_inboxes(caller).order_by("name")}
+        self.offer("inbox_ids", inboxes)
+        self.fields["inbox_ids"].help_text = "" if inboxes else _("No inbox yet")
         self.offer("account_ids", {str(account.id): account.name for account in caller.accounts})
 
 
