@@ -7,12 +7,10 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
-from outbox import policy
 from outbox.integrations.calendars import connecting as calendars
 from outbox.integrations.calendars.models import CalendarAccount
 from outbox.integrations.mail.connecting import services as mail
 from outbox.integrations.mail.models import MailAccount
-from outbox.models import Mode
 
 from .models import IServAccount
 
@@ -70,20 +68,3 @@ def _connect_calendars(caller: Caller, account: IServAccount, wanted: bool) -> N
         calendars.connect_caldav(caller, url=url, username=account.username, password=account.secret)
     elif existing and (existing.problem or existing.secret != account.secret):
         calendars.repair(caller, existing, secret=account.secret)
-
-
-def check_no_side_door(caller: Caller, account: IServAccount, kind: str) -> None:
-    """IServ's pages show the same mail and events, so they must not show what the ordinary account withholds."""
-    same = mail_of(account) if kind == "mail" else calendars_of(account)
-    if same is None:
-        return
-    hides = same.hidden_folders if isinstance(same, MailAccount) else same.calendars.filter(is_shown=False).exists()
-    setting = policy.Policy(caller.organization.id).for_account(policy.read_kind(kind), caller, same)
-    # The gate has narrowed `caller` to the IServ account.
-    is_given = any(usable.id == same.id for usable in Caller(caller.membership, caller.agent).accounts)
-    if hides or not is_given or setting.mode != Mode.ALLOW_ALWAYS:
-        raise Refusal(
-            "denied_by_policy",
-            f"The school's {kind} is connected as an account of its own, and reading that is restricted.",
-            f"Use {'list_emails' if kind == 'mail' else 'get_agenda'}, if you have it.",
-        )

@@ -12,16 +12,16 @@ from ironbrain.catalog.registry import Operation, declare
 from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Result
 from outbox import reads
 
-from .companions import check_no_side_door
 from .models import KIND
 from .reads.arguments import Query
 from .reads.call import Call, Found, Route
 from .reads.output import Content, present
 from .routes import ROUTES
 from .sessions import access_school, choose_school, visiting
+from .side_doors import check_no_side_door, is_withheld
 
 ALL_TOOLS = "iserv:all-tools"
-PROSE = ("text", "body", "teaser", "message", "description")
+PROSE = (*reads.PROSE, "title", "teaser", "message", "content", "note")
 
 
 class Prose(Result):
@@ -33,17 +33,28 @@ def calling(caller: Caller, route: Route, arguments: Query) -> Iterator[Call[Any
     account = access_school(caller, arguments.account_id, route.module)
     if route.mirrors:
         check_no_side_door(caller, account, route.mirrors)
+    withheld = [kind for kind in route.quotes if is_withheld(caller, account, kind)]
     part, start = read_cursor(arguments.cursor, route.tool) if arguments.cursor else (None, 0)
     with visiting(account) as link:
-        yield Call(link, account, route, arguments, part, start)
+        yield Call(link, account, route, arguments, part, start, withheld)
 
 
 def hand_over(caller: Caller, call: Call[Any], found: Found, room: int = MAX_RESULT_CHARS) -> Content:
     content = present(call, found, room)
-    texts = [content.text, *(item.get(name) for item in content.items or () for name in PROSE)]
     # So that a reviewer is warned of mail to an address that the agent has from such a text.
-    reads.note_result(caller, KIND, Prose(text="\n".join(text for text in texts if isinstance(text, str))))
+    reads.note_result(caller, KIND, Prose(text="\n".join(_prose(dict(content)))))
     return content
+
+
+def _prose(value: Any, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _prose(inner, key)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _prose(inner, name)
+    elif isinstance(value, str) and name in PROSE:
+        yield value
 
 
 def _declare(route: Route) -> None:

@@ -1,7 +1,7 @@
 """The route catalog: all that Ironbrain knows of IServ's addresses. A route with a reader becomes a tool."""
 
 from .reads import arguments as args
-from .reads import calendar, feeds, lists, messenger, people, timetable
+from .reads import calendar, feeds, lists, mail, messenger, notifications, people, timetable
 from .reads.call import Route
 from .reads.generic import read_page
 from .reads.lists import Listing, table_rows
@@ -40,12 +40,13 @@ _ROUTES = [
     Route("users.avatar", "/iserv/core/avatar/user/{account}", "A person's picture.",
           "bild foto photo", people.read_avatar, args.Account),
 
-    Route("notifications.list", feeds.NOTIFICATIONS, "Unread notifications.",
-          "benachrichtigungen ungelesen", feeds.read_notifications, args.Notifications),
+    Route("notifications.list", notifications.NOTIFICATIONS, "Unread notifications.",
+          "benachrichtigungen ungelesen", notifications.read_notifications, args.Notifications,
+          quotes=("mail", "calendar")),
     Route("notifications.badges", "/iserv/app/navigation/badges", "How much is new in each module.",
-          "zähler unread counts", feeds.read_badges),
+          "zähler unread counts", notifications.read_badges),
     Route("notifications.read_all", "/iserv/notification/api/v1/notifications/readall",
-          "Mark all notifications as read.", "benachrichtigungen gelesen", method="POST", effect="write"),
+          "Mark all notifications as read.", "benachrichtigungen gelesen", effect="write"),
 
     Route("calendar.events", calendar.EVENTS, "The events of all calendars between two days.",
           "kalender termine appointments", calendar.read_events, args.Span, mirrors="calendar"),
@@ -56,10 +57,11 @@ _ROUTES = [
     Route("calendar.sources", "/iserv/calendar/api/eventsources", "Your calendars.",
           "kalender", feeds.read_array, mirrors="calendar"),
     Route("calendar.holidays", "/iserv/calendar4/plugin", "The next school breaks, public holidays and movable days.",
-          "ferien feiertage schulfrei vacation", calendar.read_holidays, args.Holidays, {"plugin": "holiday"}),
+          "ferien feiertage schulfrei vacation", calendar.read_holidays, args.Holidays, {"plugin": "holiday"},
+          quotes=("calendar",)),
     Route("calendar.overview", "/iserv/calendar", "The calendar's start page.", "", read_page, mirrors="calendar"),
     Route("calendar.delete_event", "/iserv/calendar/delete", "Delete an event or its series.",
-          "termin löschen", method="POST", effect="destructive"),
+          "termin löschen", effect="destructive"),
     Route("calendar.plugin_events", "/iserv/calendar4/plugin", "Exams and exercises as events.",
           "klausurplan klassenarbeiten", status="experimental"),
     Route("calendar.caldav", "/caldav/", "CalDAV. Connect it as an ordinary calendar.", status="documented-only"),
@@ -69,12 +71,12 @@ _ROUTES = [
     Route("files.quota", "/iserv/du/account", "The disk space in use.", "dateien speicherplatz", feeds.read_quota),
     Route("files.overview", "/iserv/file", "The start page of your files.", "dateien", read_page),
 
-    Route("mail.list", f"{MAIL}/message", "The newest mail in a folder.", "email posteingang inbox", feeds.read_mails,
+    Route("mail.list", f"{MAIL}/message", "The newest mail in a folder.", "email posteingang inbox", mail.read_mails,
           args.Mails, {"limit": "{limit}", "sort": "date", "order": "desc"}, mirrors="mail"),
     Route("mail.message", MAIL + "/mailbox/{mailbox}/message/{uid}", "One mail. IServ may mark it as read.",
-          "email", feeds.read_mail, args.Mail, mirrors="mail"),
+          "email", mail.read_mail, args.Mail, mirrors="mail"),
     Route("mail.overview", "/iserv/mail", "The mail module's start page.", "email", read_page, mirrors="mail"),
-    Route("mail.send", "smtps:465", "Send an email.", "email senden schreiben", method="SMTP", effect="communicative"),
+    Route("mail.send", "smtps:465", "Send an email.", "email senden schreiben", effect="communicative"),
 
     Route("messenger.list_rooms", "/_matrix/client/v3/sync", "Your messenger rooms, with unread counts.",
           "chats räume", messenger.read_rooms, is_core=True),
@@ -90,11 +92,10 @@ _ROUTES = [
     Route("messenger.direct_form", "/iserv/messenger/form/directmessage/create",
           "The form for a new direct chat. It is not submitted.", "", read_page),
     Route("messenger.send_message", ROOM + "/send/m.room.message/{transaction}", "Send a message to a room.",
-          "chat nachricht senden schreiben", method="PUT", effect="communicative"),
+          "chat nachricht senden schreiben", effect="communicative"),
     Route("messenger.delete_message", ROOM + "/redact/{event_id}/{transaction}", "Delete a message.",
-          "chat nachricht löschen", method="PUT", effect="destructive"),
-    Route("messenger.leave_room", f"{ROOM}/leave", "Leave a room.", "chat raum verlassen",
-          method="POST", effect="destructive"),
+          "chat nachricht löschen", effect="destructive"),
+    Route("messenger.leave_room", f"{ROOM}/leave", "Leave a room.", "chat raum verlassen", effect="destructive"),
 
     Route("exercise.list", "/iserv/exercise", "Current exercises, with their deadlines.",
           "aufgaben hausaufgaben homework assignments tasks due", Listing(EXERCISE_ROWS), args.Exercises, EXERCISES),
@@ -116,9 +117,9 @@ _ROUTES = [
     Route("poll.list", "/iserv/poll", "Polls.", "umfragen surveys abstimmung", ROWS),
     Route("forums.list", "/iserv/forums", "Forums, by category.",
           "foren", Listing(table_rows(r"/iserv/forum/(\d+)/?$"))),
-    Route("forums.topics", "/iserv/forum/{id}", "The first page of a forum's topics.",
+    Route("forums.topics", "/iserv/forum/{id}", "A forum's topics.",
           "foren themen", Listing(table_rows(r"/iserv/forum/\d+/topic/(\d+)")), args.ById),
-    Route("forums.posts", "/iserv/forum/{forum_id}/topic/{id}", "The first page of a topic's posts.",
+    Route("forums.posts", "/iserv/forum/{forum_id}/topic/{id}", "A topic's posts.",
           "foren beiträge", Listing(lists.posts), args.Topic),
     Route("course_selection.list", "/iserv/courseselection", "Open course selections.", "kurswahlen electives", ROWS),
     Route("mailing_lists.list", "/iserv/mailinglist", "Mailing lists.", "mailinglisten verteiler", ROWS),

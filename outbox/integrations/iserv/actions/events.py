@@ -12,11 +12,11 @@ from outbox.integrations.calendars.typed.times import read_time
 from outbox.kinds import ActionArguments, Proposal
 from outbox.proposals import action_kind
 
-from ..companions import check_no_side_door
 from ..markup import unrecognized
 from ..models import SCHOOL_ZONE
 from ..reads.calendar import events_between, instant
 from ..sessions import access_school
+from ..side_doors import check_no_side_door
 from ..wire.answers import ACCEPT_JSON, Json, json_of
 from ..wire.link import Link
 from .kind import SchoolKind

@@ -9,7 +9,7 @@ from outbox.attempts import Attempt
 from outbox.kinds import ActionArguments
 from outbox.proposals import action_kind
 
-from ..reads.feeds import unread_notifications
+from ..reads.notifications import unread_notifications
 from ..wire.answers import ACCEPT_JSON, Json, json_of
 from ..wire.link import Link
 from .kind import SchoolKind

@@ -11,11 +11,10 @@ from outbox.integrations.calendars.typed.times import read_day
 
 from ..markup import unrecognized
 from ..models import SCHOOL_ZONE
-from ..wire.answers import ACCEPT_JSON, Json, json_of, shaped
+from ..wire.answers import ACCEPT_JSON, Json, json_of, php_map, picked, shaped
 from ..wire.link import Link
 from .arguments import EventSearch, Span
 from .call import Call, Found
-from .feeds import php_map, picked
 
 EVENTS = "/iserv/calendar/feed/calendar-multi"
 EVENT_FIELDS = (
@@ -77,13 +76,19 @@ def read_holidays(call: Call[Any]) -> Found:
     if response.status_code == 404:
         response = call.get("/iserv/calendar/feed/plugin", ACCEPT_JSON, **span)
     official = [_holiday(event, _kind(event)) for event in json_of(response, list[Json])]
-    # Only the school's calendars: an event of one's own with "Ferien" in its title frees no day.
-    shared = [event for event in events_between(call.link, first, last) if not event["calendarId"].endswith("/home")]
-    movable = [_holiday(event, "movable") for event in shared if _is_movable(str(event.get("title")).casefold())]
+    movable = [] if call.withheld else _movable_days(call.link, first, last)
     coming = [holiday for holiday in official + movable if holiday["lastDay"] >= today.isoformat()]
     for holiday in coming:
         holiday["daysUntil"] = max((date.fromisoformat(holiday["firstDay"]) - today).days, 0)
-    return Found({"today": today.isoformat()}, sorted(coming, key=lambda holiday: holiday["firstDay"]))
+    hint = "Movable days are missing: they stand in the school's calendars, and reading those is restricted."
+    fields = {"today": today.isoformat(), "hint": hint if call.withheld else None}
+    return Found(fields, sorted(coming, key=lambda holiday: holiday["firstDay"]))
+
+
+def _movable_days(link: Link, first: date, last: date) -> list[Json]:
+    # Only the school's calendars: an event of one's own with "Ferien" in its title frees no day.
+    shared = [event for event in events_between(link, first, last) if not event["calendarId"].endswith("/home")]
+    return [_holiday(event, "movable") for event in shared if _is_movable(str(event.get("title")).casefold())]
 
 
 def _is_movable(title: str) -> bool:

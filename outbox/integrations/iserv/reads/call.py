@@ -1,7 +1,7 @@
 """A route of the catalog, one call of it, and what that finds."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
@@ -49,7 +49,8 @@ class Route:
     """Its tool is listed without the scope iserv:all-tools."""
     mirrors: str = ""
     """The kind of ordinary account that has the same content."""
-    method: str = "GET"
+    quotes: tuple[str, ...] = ()
+    """The kinds of ordinary account from which only some of its items come."""
     effect: Literal["read", "write", "communicative", "destructive"] = "read"
     status: Literal["supported", "experimental", "documented-only"] = "supported"
     tool_name: str = ""
@@ -73,6 +74,12 @@ class Call(Generic[QueryT]):
     """An earlier answer's `here` or `onward`."""
     start: int = 0
     """The item or character of that part to begin with."""
+    withheld: Collection[str] = ()
+    """Those of the route's `quotes` that the caller may not read."""
+
+    @property
+    def path(self) -> str:
+        return self.route.path.format_map(dict(self.arguments))
 
     def run(self) -> Found:
         assert self.route.read
@@ -88,7 +95,7 @@ class Call(Generic[QueryT]):
         values = dict(self.arguments)
         query = {key: values[text[1:-1]] if text[0] == "{" else text for key, text in self.route.query.items()}
         params = {key: value for key, value in (query | more).items() if value not in (None, "", [])}
-        return self.link.get(path or self.route.path.format_map(values), params=params or None, headers=headers)
+        return self.link.get(path or self.path, params=params or None, headers=headers)
 
     def json(self, shape: type[T], path: str = "", **more: Any) -> T:
         return json_of(self.get(path, ACCEPT_JSON, **more), shape)

@@ -10,6 +10,7 @@ from ..markup import BREAK, Document, attribute, line, paragraphs, unrecognized
 from ..wire.answers import Json
 from . import tables
 from .call import Call, Found
+from .paging import read_part
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 LONGEST_BLOCK = 2000
@@ -18,7 +19,7 @@ UNKNOWN_MARKUP = "Ironbrain does not know this page's markup, so these are its b
 
 
 def read_page(call: Call[Any]) -> Found:
-    return extract(call.page())
+    return read_part(call, extract)
 
 
 def extract(document: Document, *, unexpected: bool = False) -> Found:

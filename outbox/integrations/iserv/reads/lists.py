@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qs
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -15,6 +14,7 @@ from ..markup import Document, attribute, line, paragraphs
 from ..wire.answers import Json
 from . import generic, tables
 from .call import Call, Found
+from .paging import read_part
 
 COLUMNS = {
     "title": "titel|title|name|aufgabe|exercise|task|umfrage|poll|kurswahl|selection|forum|thema|topic|dokument",
@@ -40,7 +40,11 @@ NOTHING = re.compile(
     r"|foren|forums|themen|topics|mailing|etherpad|pads|druckauftr|print jobs|gruppen|groups|treffer|results)",
     re.IGNORECASE,
 )
-LONGEST_NOTICE, LONGEST_TEASER, MOST_OTHER_BLOCKS = 160, 240, 20
+TROUBLE = re.compile(
+    r"fehler|error|berechtig|zugriff|permission|access|gelad|load|konnte|could|wartung|maintenance", re.IGNORECASE
+)
+SCRIPTED = '#content script, main script, script[type="application/json"], table[data-ajax], table[data-url]'
+LONGEST_NOTICE, LONGEST_TEASER = 160, 240
 NEWS_LINK = re.compile(r"/iserv/news/\w+/(\d+)")
 PRINT_JOB = re.compile(r"\(\d\d\)")
 
@@ -56,48 +60,41 @@ class Listing:
 
     def __call__(self, call: Call[Any]) -> Found:
         try:
-            document = call.page(page=call.part)
+            return read_part(call, self.read)
         except Refusal as refusal:
             if refusal.code != "not_found" or not self.other_path:
                 raise
-            document = call.page(self.other_path, page=call.part)
-        found = self.read(document)
-        found.onward = _next_page(document, int(call.part or 1))
-        return found
+            return read_part(call, self.read, self.other_path)
 
     def read(self, document: Document) -> Found:
         content = document.content()
-        is_blank = _has_blank_table(document, content)
+        has_table, is_unfinished = _has_known_table(content), _may_be_filled_later(document, content)
         pairs = list(self.find(document, content))
         for node in [*content.css("button, select"), *(node for node, _item in pairs if node)]:
             node.decompose(recursive=False)
         rest = [block for block in generic.blocks(document, content) if "heading" not in block]
         if pairs:
-            return Found({"alsoOnPage": rest[:MOST_OTHER_BLOCKS] or None}, [item for _node, item in pairs])
+            return Found({"alsoOnPage": rest or None}, [item for _node, item in pairs])
         notices = [_notice(block) for block in rest]
-        if all(notices) and (notices or is_blank):
+        if all(notices) and (notices or has_table) and not is_unfinished:
             return Found({"notice": " ".join(notices) or None}, [])
         return generic.extract(document, unexpected=True)
 
 
-def _has_blank_table(document: Document, content: LexborNode) -> bool:
-    """A table that a script fills looks the same, so there must be no sign of one."""
-    names = [
-        COLUMN_NAMES.get(heading.casefold()) for table in content.css("table") for heading in tables.headings(table)
-    ]
-    scripted = document.tree.css_first("#content script, main script, table[data-ajax], table[data-url]")
-    return "title" in names and not scripted
+def _has_known_table(content: LexborNode) -> bool:
+    headings = (heading for table in content.css("table") for heading in tables.headings(table))
+    return any(COLUMN_NAMES.get(heading.casefold()) == "title" for heading in headings)
+
+
+def _may_be_filled_later(document: Document, content: LexborNode) -> bool:
+    """A table that a script fills looks like an empty one, and may even say "no entries" until then."""
+    return bool(content.css_first("iframe") or (content.css_first("table") and document.tree.css_first(SCRIPTED)))
 
 
 def _notice(block: Json) -> str:
     text: str = block.get("text") or " ".join(map(str, block.get("fields", {}).values()))
     is_plain = not block.get("links") and len(block.get("fields", "")) < 2 and len(text) <= LONGEST_NOTICE
-    return text if is_plain and NOTHING.search(text) else ""
-
-
-def _next_page(document: Document, page: int) -> str | None:
-    queries = (parse_qs(attribute(anchor, "href").partition("?")[2]) for anchor in document.tree.css(".pagination a"))
-    return str(page + 1) if any(str(page + 1) in query.get("page", ()) for query in queries) else None
+    return text if is_plain and NOTHING.search(text) and not TROUBLE.search(text) else ""
 
 
 def table_rows(link: str = "") -> Finder:
@@ -122,9 +119,8 @@ def _item(document: Document, row: tables.Row, pattern: str, has_headings: bool)
         name = COLUMN_NAMES.get(heading.casefold(), heading) if has_headings else heading
         item[heading if name in item else name] = tables.moment(text) if name in DATES else text
     if "tags" in item:
-        item["tags"] = [line(tag) for tag in row.node.css(".label, .badge") if line(tag) in item["tags"]] or [
-            item["tags"]
-        ]
+        labels = [line(tag) for tag in row.node.css(".label, .badge") if line(tag) in item["tags"]]
+        item["tags"] = labels or [item["tags"]]
     if "lastPost" in item and (dated := row.node.css_first("[data-date]")):
         item["lastPostAt"] = attribute(dated, "data-date")
     for anchor in row.node.css("a[href]"):
@@ -159,10 +155,8 @@ def _cell_value(cell: Any) -> Any:
 def news(document: Document, content: LexborNode) -> Iterator[tuple[LexborNode | None, Json]]:
     for node in content.css(".row.news"):
         if anchor := node.css_first(".news-title a"):
-            url, facts = (
-                document.link(anchor),
-                [part.strip() for part in line(node.css_first(".text-muted")).split("|")],
-            )
+            url = document.link(anchor)
+            facts = [part.strip() for part in line(node.css_first(".text-muted")).split("|")]
             teaser = " ".join(map(line, node.css("p:not(.text-muted)")))
             item: Json = {"id": int(match[1]) if (match := NEWS_LINK.match(url)) else None, "title": line(anchor)}
             item |= zip(("date", "author", "category"), [tables.moment(facts[0]), *facts[1:]], strict=False)

@@ -1,6 +1,7 @@
 """The account itself, and other people."""
 
 import re
+from collections.abc import Iterator
 from email.utils import parseaddr
 from typing import Any
 from urllib.parse import unquote
@@ -16,6 +17,7 @@ from . import generic, tables
 from .arguments import People
 from .call import Call, Found
 from .lists import Listing
+from .paging import read_part
 
 TOO_MANY = re.compile("Zu viele Treffer|Too many results")
 PERSON_LINK = re.compile(r"/iserv/addressbook/public/show/([\w.-]+)")
@@ -55,13 +57,16 @@ def _suggestion(entry: Json) -> Json:
 
 
 def read_address_book(call: Call[People]) -> Found:
-    document = call.page()
+    return read_part(call, _address_book)
+
+
+def _address_book(document: Document) -> Found:
     if TOO_MANY.search(line(document.content())):
         raise Refusal("too_large", "IServ finds too many people for this query.", "Give more of the name.")
     return Listing(_people).read(document)
 
 
-def _people(document: Document, content: LexborNode) -> Any:
+def _people(document: Document, content: LexborNode) -> Iterator[tuple[LexborNode | None, Json]]:
     for row in (row for table in content.css("table") for row in tables.rows(table)):
         for link in document.links(row.node)[:1]:
             if match := PERSON_LINK.match(link["url"]):

@@ -20,7 +20,6 @@ WIDEST_SPAN = 20
 @dataclass
 class Row:
     node: LexborNode
-    cells: list[LexborNode]
     values: dict[str, str]
     """By column heading. A table without headings that has two columns is one of labels and values."""
 
@@ -37,9 +36,8 @@ def headings(table: LexborNode) -> list[str]:
 def rows(table: LexborNode) -> Iterator[Row]:
     names = headings(table)
     for index, node in enumerate(_rows(table)):
-        cells = _cells(node)
-        if (index or not names) and (values := _values(names, cells)):
-            yield Row(node, cells, values)
+        if (index or not names) and (values := _values(names, _cells(node))):
+            yield Row(node, values)
 
 
 def cell_text(cell: LexborNode) -> str:

@@ -41,3 +41,12 @@ def shaped(value: Any, shape: type[T]) -> T:
     except ValidationError:
         raise unrecognized("this request") from None
     return result
+
+
+def php_map(value: Any) -> Json:
+    """PHP writes an empty map as an empty array."""
+    return {} if value == [] else shaped(value, Json)
+
+
+def picked(record: Json, names: tuple[str, ...]) -> Json:
+    return {name: record[name] for name in names if record.get(name) not in (None, "")}

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import httpx2
 
 from ironbrain.catalog.errors import Refusal
+from ironbrain.scrubbing import KEY_LIKE
 
 from . import login
 from .browser import BUSY, Browser, redirect_target, refusal_for
@@ -118,7 +119,9 @@ class Link:
 
     @property
     def secrets(self) -> list[str]:
-        cookies = [value for name, value, *_rest in self.browser.cookies if name.startswith("IServ")]
+        # Not a short cookie of another name: a language or time zone would be masked wherever it stands.
+        jar = self.browser.cookies
+        cookies = [value for name, value, *_rest in jar if name.startswith("IServ") or KEY_LIKE.fullmatch(value)]
         return [self._password, self.matrix.get("access_token", ""), *cookies]
 
 
