@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar, get_args, get_origin
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
@@ -17,6 +17,7 @@ MAX_RESULT_CHARS = 48_000
 LONGEST_LIST_VALIDATED = 10_000
 
 ItemT = TypeVar("ItemT")
+AnyCase = BeforeValidator(lambda typed: typed.strip().lower() if isinstance(typed, str) else typed)
 
 
 class Schema(BaseModel):
@@ -127,9 +128,15 @@ class Page(Result, Generic[ItemT]):
 def text_window(text: str, offset: int, *, beside: Result) -> tuple[str, int | None]:
     """As much of the text from `offset` on as fits into one result with `beside`, and where the rest starts."""
     room = max(MAX_RESULT_CHARS - len(to_json(beside.as_json())) - 200, 6)
-    window = text[offset : offset + room]
-    # Escaping makes a character up to six in JSON.
-    while (excess := len(to_json(window).decode()) - 2 - room) > 0:
-        window = window[: -max(excess // 6, 1)]
+    window = fitting_text(text[offset:], room)
     end = offset + len(window)
     return window, end if end < len(text) else None
+
+
+def fitting_text(text: str, room: int) -> str:
+    """The start of the text that takes at most `room` characters between its quotes in JSON."""
+    text = text[:room]
+    # Escaping makes a character up to six.
+    while (excess := len(to_json(text).decode()) - 2 - room) > 0:
+        text = text[: -max(excess // 6, 1)]
+    return text

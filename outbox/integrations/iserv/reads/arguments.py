@@ -1,21 +1,16 @@
 """What agents pass to a read. A value that goes into a path has a pattern that keeps it inside one segment."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
-from ironbrain.catalog.schemas import MAX_PAGE_SIZE, ReadArguments
-
-
-def _folded(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+from ironbrain.catalog.schemas import MAX_PAGE_SIZE, AnyCase, ReadArguments
 
 
 def _matrix_id(sigil: str) -> StringConstraints:
     return StringConstraints(strip_whitespace=True, max_length=255, pattern=rf"^[{sigil}][!-~]+$")
 
 
-AnyCase = BeforeValidator(_folded)
 Number = Annotated[int, Field(ge=0, lt=10**15)]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 RoomId = Annotated[str, _matrix_id("!")]

@@ -18,7 +18,6 @@ def read_array(call: Call[Any]) -> Found:
 def read_quota(call: Call[Any]) -> Found:
     document = call.page()
     for usage in filter(None, document.embedded("script#user-diskusage-data")):
-        return Found(
-            items=[picked(entry, ("label", "size", "sizeHuman")) or entry for entry in shaped(usage, list[Json])]
-        )
+        entries = shaped(usage, list[Json])
+        return Found(items=[picked(entry, ("label", "size", "sizeHuman")) or entry for entry in entries])
     return generic.extract(document, unexpected=True)

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, PrivateAttr
 from pydantic_core import to_json
 
 from ironbrain.catalog.cursors import write_cursor
-from ironbrain.catalog.schemas import Untrusted
+from ironbrain.catalog.schemas import Untrusted, fitting_text
 from ironbrain.scrubbing import MARK, SHORTEST_PART, Scrubber
 from outbox import invisible
 from outbox.text import shorten
@@ -62,19 +62,13 @@ def present(call: Call[Any], found: Found, room: int) -> Content:
         end, length = start + len(content.items), len(found.items)
     elif found.text is not None:
         text = cleaner.clean(found.text)
-        content.text = _window(text[start : start + room], room)
+        content.text = fitting_text(text[start:], room)
         end, length = start + len(content.text), len(text)
     if end < length or found.onward:
         position = [found.here or call.part, end] if end < length else [found.onward, 0]
         content.next_cursor = write_cursor(position, call.route.tool)
     content.shortened = cleaner.has_cut or None
     return content
-
-
-def _window(text: str, room: int) -> str:
-    while (excess := size(text) - room) > 0:
-        text = text[: -max(excess // 6, 1)]
-    return text
 
 
 class Cleaner:
