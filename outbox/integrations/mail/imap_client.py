@@ -220,6 +220,8 @@ class Client(IMAPClient):  # type: ignore[misc]  # IMAPClient ships no types
                 (frozenset(flag.decode().lower() for flag in flags), (mark or b"").decode(), self.folder_name(name))
                 for flags, mark, name in zip(words[::3], words[1::3], words[2::3], strict=True)
             ]
+        if any(len(mark) > 1 or "\0" in mark + name for _flags, mark, name in entries):  # RFC 9051, 9: mailbox-list
+            raise ProtocolError("its LIST response cannot be read")
         self.listing = Listing(entries, time.monotonic())
         return self.listing
 
