@@ -3,7 +3,6 @@
 import re
 import time
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.db import transaction
@@ -16,7 +15,7 @@ from ironbrain.accounts.models import Permission
 from ironbrain.accounts.sealing import seal, unseal
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
-from ironbrain.network.endpoints import ascii_host
+from ironbrain.network.addresses import parse_url
 
 from . import companions, status
 from .models import KIND, IServAccount
@@ -59,16 +58,14 @@ class Connected:
 
 def read_school(typed: str) -> str:
     """The origin, from a bare name or from any address inside IServ."""
-    text = typed.strip().strip("<>\"'")
     try:
-        url = urlsplit(text if "://" in text else f"https://{text}")
-        if url.scheme not in ("https", "http") or "@" in url.netloc:
+        url = parse_url(typed)
+        if url.userinfo:
             raise ValueError
-        host, port = ascii_host(url.hostname or ""), url.port
     except ValueError:
         hint = _("It should look like school.example.")
         raise Refusal("invalid_arguments", _("This is not a school's address."), hint) from None
-    return "https://" + (f"[{host}]" if ":" in host else host) + (f":{port}" if port not in (None, 443) else "")
+    return f"https://{url.netloc.decode().removesuffix(':443')}"
 
 
 def read_username(typed: str) -> str:
