@@ -21,6 +21,7 @@ from outbox.inspection import recipients
 from outbox.kinds import KINDS
 from outbox.models import Action, Status
 from outbox.output import keep_output
+from outbox.text import without_nul
 
 logger = logging.getLogger(__name__)
 
@@ -130,7 +131,9 @@ def _conclude(action: Action, outcome: Outcome) -> None:
         event = "postponed"
         fields["not_before"] = timezone.now() + min(FIRST_RETRY * 2 ** (action.attempts - 1), LONGEST_RETRY)
     may_have_happened = status == Status.UNKNOWN
-    states.move(action, status, event=event, lease_until=None, may_have_happened=may_have_happened, **fields)
+    states.move(
+        action, status, event=event, lease_until=None, may_have_happened=may_have_happened, **without_nul(fields)
+    )
 
 
 @contextlib.contextmanager

@@ -107,6 +107,7 @@ def list_available_actions(caller: Caller, arguments: Arguments) -> Capabilities
         accounts=[
             AccountSummary(id=a.id, name=a.name, kind=a.kind, features=a.features, problem=a.problem or None)
             for a in caller.accounts
+            if caller.has_scope(a.kind)
         ],
         tools=[tool.name for tool in offered_tools(caller)],
         actions=_availabilities(caller),
@@ -130,7 +131,10 @@ def _obstacle(caller: Caller) -> str:
 
 def _availabilities(caller: Caller) -> list[Availability]:
     policy = Policy(caller.organization.id)
-    return [_availability(caller, policy, kind) for kind in KINDS.values() if kind.route or kind.is_read]
+    kinds = (kind for kind in KINDS.values() if kind.route or kind.is_read)
+    # An area that the agent has no scope for at all would only fill its context.
+    relevant = (kind for kind in kinds if kind.always_listed or caller.has_scope(kind.scope.partition(":")[0]))
+    return [_availability(caller, policy, kind) for kind in relevant]
 
 
 def _availability(caller: Caller, policy: Policy, kind: ActionKind[Any, Any]) -> Availability:

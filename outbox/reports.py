@@ -58,6 +58,7 @@ class ActionReport(Result):
     hint: str
     created_at: datetime
     title: str | None = None
+    summary: str | None = None
     not_before: datetime | None = None
     duplicate_of: UUID | None = None
     result: dict[str, Any] | None = None
@@ -144,6 +145,7 @@ def _report(caller: Caller, action: Action, readable: bool) -> ActionReport:
         not_before=later and later.astimezone(zone).replace(microsecond=0),
         hint=HINTS[status],
         title=action.title,
+        summary=action.summary or None,
         result=_result(action),
         error=action.error,
         reason=action.reason or None,
@@ -190,7 +192,7 @@ def _add_grant(described: ActionReport, action: Action) -> None:
 
 def _withhold_content(described: ActionReport) -> None:
     """Leaves ids, counts and codes, for an agent that may not read the account that the action quotes."""
-    described.title = None
+    described.title = described.summary = None
     described.edits = described.edits and [{"field": edit["field"]} for edit in described.edits]
     if described.error:
         described.error = {"code": described.error["code"], "message": "The review page has the details.", "hint": ""}

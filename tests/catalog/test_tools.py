@@ -76,3 +76,11 @@ def test_with_mail_and_a_calendar_at_most_forty_tools_are_listed(owner):
     tools = owner.agent().tools()
     assert {"list_emails", "enqueue_add_appointment"} < set(tools)
     assert len(tools) <= 40
+
+
+def test_an_agent_is_told_whom_a_proposal_goes_to_and_nothing_of_areas_it_lacks(propose, owner):
+    assert propose()["summary"] == "kim@example.org"
+    offered = owner.agent("calendar").call("list_available_actions")
+    reasons = {action["kind"]: action["reasonCode"] for action in offered["actions"]}
+    assert (reasons["send_email"], reasons["add_appointment"], offered["accounts"]) == ("forbidden", "forbidden", [])
+    assert {"reply_email", "webhooks_create"} & set(reasons) == set()

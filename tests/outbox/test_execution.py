@@ -6,7 +6,8 @@ from django.utils import timezone
 from ironbrain.accounts.models import Agent, ConnectedAccount, Membership, Organization, Person, Share
 from ironbrain.accounts.tokens import revoke_agent
 from ironbrain.celery import app
-from outbox import content, decisions, execution
+from outbox import attempts, content, decisions, execution
+from outbox.kinds import KINDS
 from outbox.models import Action, Blob, Revision
 from tests.cast import at_once, pass_time, work
 from tests.lab.background import eventually
@@ -217,3 +218,9 @@ def test_an_organization_can_be_deleted_with_all_it_has(owner, propose):
     propose(subject="Later")
     owner.organization.delete()
     assert not Action.objects.exists()
+
+
+def test_a_result_with_a_nul_is_still_recorded(propose, owner, monkeypatch):
+    monkeypatch.setattr(KINDS["send_email"], "execute", lambda attempt: attempts.succeeded({"said": ["a\0b"]}))
+    done = owner.carry_out(propose())
+    assert (done.status, done.result) == ("succeeded", {"said": ["a\ufffdb"]})

@@ -141,7 +141,7 @@ class UpdateAppointment(AppointmentKind[UpdateArguments]):
     route, arguments = "PATCH calendars/appointments/{appointmentId}", UpdateArguments
     description = (
         "Propose a change. Omitted fields stay; empty ones are cleared; lists are replaced. "
-        "A series moves as this occurrence does."
+        "A new start keeps the length. A series moves as this occurrence does."
     )
     destroys = True
 
