@@ -186,7 +186,7 @@ def get_emails(caller: Caller, arguments: SeveralArguments) -> results.SeveralEm
 
 @operation("GET mail/emails/{emailId}/thread", reads=_accounts_named, **SHOWN)
 def get_thread(caller: Caller, arguments: ThreadArguments) -> results.Thread:
-    """The whole conversation that any one of its emails is in, from all folders, oldest first, without repeated quotes."""
+    """A whole conversation, by any emailId in it: from all folders, oldest first, without repeated quotes."""
     account, email = email_of(caller, arguments.email_id)
     return messages.thread(_reader(caller), account, email, arguments.limit, _after(arguments, "thread"))
 
