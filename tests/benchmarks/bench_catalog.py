@@ -29,20 +29,30 @@ def run(bench):
     for operation in OPERATIONS.values():
         stage.example(operation)
     grower, found, results = growth.Growth(stage, LARGE["actions"]), None, []
-    installation.start()
     for size in (SMALL, {name: bench.size(count) for name, count in LARGE.items()}):
         grower.grow_to(**size)
+        lap("grown")
         figures = list(operations.walk(stage))
+        lap("ops")
+        print(*stage.refusals, sep="\n")
         found = found or pages.Pages(stage)
+        lap("found")
         figures += found.walk()
+        lap("pages")
         memory = megabytes(installation, "Pss")
         figures += commands.Commands(stage).walk()
+        lap("commands")
         results.append({(name, way): value for name, way, value in figures})
 
     entries = table.entries(*results)
     (bench.output / f"catalog-{DATABASE.lower()}.md").write_text(table.markdown(entries, found.others()))
     yield from table.summary(entries)
     yield Row("`serve`, memory of all processes after the large walk (PSS)", memory, "MB")
+    assert not stage.refusals, "\n".join(map(str, stage.refusals))
+
+
+def lap(name):
+    print(name, __import__("time").strftime("%X"), os.getloadavg()[0], flush=True)
 
 
 def join(bench, installation):

@@ -16,7 +16,7 @@ from tests.benchmarks.rows import at_most, rounded, time_ms
 from tests.lab.background import eventually
 from tests.lab.proxies import DelayProxy
 
-MESSAGES, SYNCED_MEANWHILE = 200, 50_000
+MESSAGES, SYNCED_MEANWHILE = 200, 20_000
 ROUNDS, CALLS_PER_SEND = 20, 3
 STUCK_READERS, STUCK_SENDS = 6, 12
 INDEXED = "SELECT coalesce(sum(total - pending), 0) FROM mailindex_folder"
@@ -28,7 +28,7 @@ def run(bench):
     links = [bench.enter_context(DelayProxy(port, RTT_MS)) for port in (direct.imap_port, direct.smtp_port)]
     failing = Provider(direct.imap, direct.smtp, *(link.port for link in links)).connect(installation)
     healthy = bench.provider(MESSAGES).connect(installation)
-    large = bench.provider(bench.size(SYNCED_MEANWHILE), rtt_ms=0)
+    large = bench.provider(SYNCED_MEANWHILE // (4 if bench.quick else 1), rtt_ms=0)
     token = installation.addtoken("mail:write", "outbox:confirm")
     ours = installation.start().mcp(token).initialize()
     allow_confirming(installation, ours)

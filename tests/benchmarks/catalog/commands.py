@@ -7,14 +7,14 @@ from functools import partial
 
 from django.core.management import get_commands
 
-from ironbrain.catalog.registry import OPERATIONS
 from outbox.models import Status
 from tests.benchmarks.rows import time_ms
 from tests.lab.background import eventually
-from tests.lab.environment import new_folder
+from tests.lab.environment import PASSWORD, new_folder
 from tests.lab.installation import OWNER, Installation
 from tests.outbox.examples import MAIL
 from tests.outbox.integrations.connectors.servers import Upstream
+from tests.outbox.integrations.iserv.standin import USERNAME, School
 
 
 class Commands(ExitStack):
@@ -65,6 +65,10 @@ class Commands(ExitStack):
         url = self.enter_context(Upstream()).url
         return partial(self.ours.run, "addconnector", self.newcomer, "--name", "Notes", "--url", url)
 
+    def time_addiserv(self):
+        login = "--school", self.enter_context(School()).host, "--username", USERNAME
+        return partial(self.ours.run, "addiserv", self.newcomer, *login, stdin=f"{PASSWORD}\n")
+
     def time_export(self):
         return partial(self.ours.run, "export", self.folder / "export.zip", "--person", OWNER)
 
@@ -84,7 +88,7 @@ class Commands(ExitStack):
     def time_worker(self):
         """From its start until it has sent an email that was approved meanwhile."""
         self.ours.stop()
-        self.stage.limit_agent(self.stage.example(OPERATIONS["get_action"])[0])
+        self.stage.limit_agent(self.stage.grown.account_ids)
         action = self.stage.agent.call("enqueue_send_email", **MAIL)
         self.stage.member.confirm(action)
 

@@ -1,4 +1,4 @@
-"""Makes the installation larger. Mail and accounts go through the product; history is copied from one real action."""
+"""Makes the installation larger. Accounts are added through the product; history is copied from one real action."""
 
 import itertools
 import random
@@ -15,6 +15,7 @@ from ironbrain.events.models import Counter, Event
 from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.index.models import AccountIndex, Folder
 from outbox.models import Decision, Revision, Status
+from tests.benchmarks.catalog import mailbox
 from tests.cast import Member
 from tests.lab.background import eventually
 from tests.outbox.examples import MAIL
@@ -27,22 +28,27 @@ class Growth:
         self.stage, self.random = stage, random.Random(stage.bench.seed)
         self.words = ["".join(self.random.choices("aeioubdfghklmnprst", k=7)) for _ in range(5000)]
         self.actions = self.messages = self.accounts = 0
-        self.account, _ = stage.example(OPERATIONS["list_emails"])
+        stage.grown = stage.example(OPERATIONS["list_emails"])
+        self.account = stage.grown.account
         # History takes the sequence numbers of this gap, from the top down. So no worker takes it for news.
         Counter.objects.update(last=F("last") + most_actions * EVENTS_PER_ACTION)
-        self.sequences = itertools.count(Counter.objects.get().last, -1)
-        self.stage.limit_agent(self.account)
+        self.sequences = itertools.count(Counter.objects.get().last, -EVENTS_PER_ACTION)
+        stage.limit_agent(stage.grown.account_ids)
         self.model = stage.member.carry_out(stage.agent.call("enqueue_send_email", **MAIL))
         assert self.model.status == Status.SUCCEEDED, self.model.error
 
     def grow_to(self, messages, actions, accounts):
-        """Needs the server running, whose worker syncs the mail while history is written."""
-        mailbox = self.stage.bench.dovecot.new_account(self.account.address)
-        mailbox.fill(messages - self.messages, self.random.random())
-        with mailbox.client("INBOX"):
-            AccountIndex.objects.filter(id=self.account.id).update(due_at=timezone.now())
+        """Leaves the server running. The first mail is synced, and later mail is copied from it."""
+        imap = self.stage.bench.dovecot.new_account(self.account.address)
+        if self.messages:
+            self.stage.installation.stop()
+            mailbox.multiply(self.account, imap, messages // self.messages)
+        else:
+            imap.fill(messages, self.stage.bench.seed)
+        AccountIndex.objects.update(due_at=timezone.now(), synced_at=None)
         for number in range(self.accounts, accounts, 2):
             self.add_colleague(number)
+        self.stage.installation.start()
         for first in range(self.actions, actions, BATCH):
             self.add_history(range(first, min(first + BATCH, actions)))
         self.messages, self.actions, self.accounts = messages, actions, accounts
@@ -85,7 +91,7 @@ class Growth:
         own = list(Event.objects.filter(subject=self.model.id).order_by("-sequence"))
         read = Event(organization=own[0].organization, agent=self.model.agent, person=self.model.owner)
         read.type, read.subject, read.data = "account.read", self.account.id, {"operation": "list_emails", "ids": []}
-        starts = list(itertools.islice(self.sequences, 0, len(times) * EVENTS_PER_ACTION))[::EVENTS_PER_ACTION]
+        starts = list(itertools.islice(self.sequences, len(times)))
         for offset, event in enumerate(own + [read] * (EVENTS_PER_ACTION - len(own))):
             rows = (
                 {"sequence": start - offset, "created_at": at} | ({} if event is read else {"subject": id})

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from django.utils import timezone
 
-from ironbrain.catalog.registry import OPERATIONS
+from ironbrain.catalog.registry import OPERATIONS, Effect
 from outbox.models import Action, Status
 from tests.benchmarks.catalog.timing import Http, count_queries, typical_ms
 from tests.benchmarks.rows import time_ms
@@ -26,14 +26,21 @@ def walk(stage):
         ways = {agent: {"REST": open_rest(stack, stage.installation, agent)} for agent in (stage.agent, stage.admin)}
         ways[stage.agent] |= open_mcp(stack, stage.installation, stage.agent.token)
         for operation in OPERATIONS.values():
-            agent, began = stage.agent_for(operation), timezone.now()
-            for way, call in ways[agent].items():
-                if operation.over_mcp or way == "REST":
-                    yield operation.name, way, typical_ms(partial(sample, time_ms, stage, operation, call))
-            count = partial(sample, count_queries, stage, operation, partial(in_process, agent))
-            yield operation.name, "queries", min(count(), count())
-            withdraw_all_but_one(began)
+            try:
+                yield from time_operation(stage, operation, ways[stage.agent_for(operation)])
+            except Refused as refusal:
+                stage.refusals.append(refusal)
     stage.limit_agent(None)
+
+
+def time_operation(stage, operation, ways):
+    began, runs = timezone.now(), 5 if operation.effect is Effect.READS else 3
+    for way, call in ways.items():
+        if operation.over_mcp or way == "REST":
+            yield operation.name, way, typical_ms(partial(sample, time_ms, stage, operation, call), runs)
+    count = partial(sample, count_queries, stage, operation, partial(in_process, stage.agent_for(operation)))
+    yield operation.name, "queries", min(count(), count())
+    withdraw_all_but_one(began)
 
 
 def sample(measure, stage, operation, call):

@@ -6,40 +6,51 @@ from collections import defaultdict
 from contextlib import closing
 from functools import partial
 from urllib.parse import urljoin, urlsplit
+from uuid import uuid4
 
+from django.test import Client
 from django.urls import Resolver404, get_resolver, resolve
 
-from ironbrain.accounts.models import ConnectedAccount
-from outbox.models import Action, Status
+from ironbrain.accounts.invitations import invite
+from ironbrain.accounts.models import ConnectedAccount, Person
+from ironbrain.accounts.resets import link_from_operator
+from outbox.models import Action, Rule, Status
 from tests.benchmarks.catalog.timing import SLOW_MS, Http, count_queries, typical_ms
 from tests.benchmarks.rows import time_ms
+from tests.ironbrain.accounts.oauth.flow import Flow
+from tests.lab.installation import LOGIN_PASSWORD, OWNER
 
 LINK = re.compile(r'(?:href|hx-get)="([^"#]+)')
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
-GUESSES = 12
+GUESSES, RUNS = 30, 3
 
 
 class Pages:
     """Finds a path for each route: by following links, and else by filling in the ids that other paths had."""
 
-    def __init__(self, stage, *starts):
-        self.stage, self.browser = stage, stage.member.browser()
+    def __init__(self, stage):
+        self.stage = stage
         self.paths, self.answers, self.values = {}, {}, defaultdict(dict)
-        self.cookie = f"sessionid={self.browser.cookies['sessionid'].value}"
-        self.values["account_id"] = dict.fromkeys(ConnectedAccount.objects.values_list("id", flat=True))
+        accounts = ConnectedAccount.objects.filter(owner=stage.member.person).order_by("-created_at")
+        one_of_each = {(account.kind, *account.features): account.id for account in accounts}
+        self.values["account_id"] = dict.fromkeys([stage.grown.account.id, *one_of_each.values()])
         waiting = dict(Action.objects.filter(status=Status.PENDING).values_list("kind", "id"))
         with self.connect() as http:
             self.paths |= {f"/outbox/<action_id>, {kind}": f"/outbox/{id}" for kind, id in waiting.items()}
-            self.follow(http, [*self.paths.values(), *starts])
+            self.values["action_id"] = dict.fromkeys(waiting.values())
+            self.follow(http, [*self.paths.values(), *unlinked(stage, next(iter(waiting.values())))])
             for route in routes():
                 self.follow(http, itertools.islice(self.guesses(route), GUESSES))
 
     def connect(self):
-        return closing(Http(self.stage.installation, Cookie=self.cookie))
+        """Signs in anew, since some pages ask for the password again after a few minutes."""
+        self.browser = Client()
+        self.browser.post("/accounts/login/", {"login": OWNER, "password": LOGIN_PASSWORD})
+        return closing(Http(self.stage.installation, Cookie=f"sessionid={self.browser.cookies['sessionid'].value}"))
 
     def guesses(self, route):
         names = PARAMETER.findall(route)
-        for values in itertools.product(*(self.values[name] for name in names)):
+        for values in itertools.product(*(self.values[name] or [uuid4()] for name in names)):
             yield "/" + PARAMETER.sub("{}", re.sub(r"^\^|\\Z|[\\$]|(?<=/)\?", "", route)).format(*values)
 
     def follow(self, http, paths):
@@ -67,10 +78,21 @@ class Pages:
     def walk(self):
         with self.connect() as http:
             for name, path in self.paths.items():
-                milliseconds = typical_ms(partial(time_ms, partial(get, http, path)))
+                milliseconds = typical_ms(partial(time_ms, partial(get, http, path)), RUNS)
                 yield name, "page", milliseconds
                 if milliseconds < SLOW_MS:
                     yield name, "queries", count_queries(partial(self.browser.get, path))
+
+
+def unlinked(stage, action_id):
+    """Pages that only a link from elsewhere leads to, or that need something which no example has."""
+    caller = stage.member.caller
+    stage.member.set_mode("trash_email", "Ask")
+    yield f"/settings/rules/{Rule.objects.get().id}"
+    yield f"/outbox/older?section=waiting&after={action_id}"
+    yield Flow(None).url()
+    yield urlsplit(invite(caller, "invited@example.test", "member")).path
+    yield urlsplit(link_from_operator(Person.objects.exclude(id=caller.person.id).first())).path
 
 
 def get(http, path):

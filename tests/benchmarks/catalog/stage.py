@@ -1,21 +1,19 @@
 """One person and one agent, with all that the integrations' `examples.py` furnish."""
 
-from ironbrain.accounts.models import Agent, Membership, Organization
+from collections import namedtuple
+from types import SimpleNamespace
+
+from ironbrain.accounts.models import Agent, ConnectedAccount, Membership, Organization
 from ironbrain.accounts.scopes import ADMIN
 from outbox.integrations.mail.models import MailAccount
 from tests.cast import Member
 from tests.catalog.test_access import EVERY_SCOPE, MARKER, arguments_for, examples_of
 from tests.lab.caldav import radicale
+from tests.lab.environment import new_folder
 from tests.lab.imap import new_address
 from tests.lab.smtp import SmtpServer
 
-
-class Request:
-    """Stands in for pytest's `request`."""
-
-    def __init__(self, stage, operation):
-        self.addfinalizer = stage.bench.callback
-        self.getfixturevalue = (stage.fixtures | {"operation": operation}).__getitem__
+Example = namedtuple("Example", "account values account_ids")
 
 
 class Stage:
@@ -25,35 +23,50 @@ class Stage:
         self.member = Member(Membership.objects.get())
         self.agent, self.admin = self.member.agent(*EVERY_SCOPE), self.member.agent(ADMIN)
         self.smtp, self.radicale = bench.enter_context(SmtpServer()), bench.enter_context(radicale())
-        self.fixtures = {
-            "smtp": self.smtp,
-            "radicale": self.radicale,
-            "make_imap": bench.dovecot.new_account,
-            "stack": bench,
-        }
-        self.furnished, self.demo_was_timed = {}, False
+        self.session = SimpleNamespace(stash={}, addfinalizer=bench.callback)
+        self.refusals = []
+        self.examples, self.grown, self.demo_was_timed = {}, None, False
 
     def agent_for(self, operation):
         return self.admin if operation.scope == ADMIN else self.agent
 
     def example(self, operation, anew=False):
-        """The account and the values of an operation. Those of one integration and kind of account share them."""
+        """Operations of one integration and kind of account share one."""
         key = examples_of(operation), operation.account_kind
-        if anew or key not in self.furnished:
-            self.limit_agent(None)
-            self.furnished[key] = key[0].furnish(Request(self, operation), self.member, MARKER)
-            # Several examples connect the person's own address, which can be done only once.
-            MailAccount.objects.filter(address=self.member.person.email).update(address=new_address())
-        return self.furnished[key]
+        if anew or key not in self.examples:
+            assert not (anew and self.examples[key] is self.grown), "A new example would be small."
+            self.examples[key] = self.furnish(operation)
+        return self.examples[key]
+
+    def furnish(self, operation):
+        before = list(ConnectedAccount.objects.values_list("id", flat=True))
+        account, values = examples_of(operation).furnish(self.request(operation), self.member, MARKER)
+        # Accounts that only send have a fixed address, which a person can connect only once.
+        MailAccount.objects.filter(imap_url="").update(address=new_address())
+        added = ConnectedAccount.objects.exclude(id__in=before).values_list("id", flat=True)
+        return Example(account, values, list(map(str, added)))
+
+    def request(self, operation):
+        """Stands in for pytest's."""
+        fixtures = {
+            "operation": operation,
+            "smtp": self.smtp,
+            "radicale": self.radicale,
+            "make_imap": self.bench.dovecot.new_account,
+            "stack": self.bench,
+            "tmp_path_factory": SimpleNamespace(getbasetemp=lambda: new_folder("examples")),
+        }
+        getfixturevalue = fixtures.__getitem__
+        return SimpleNamespace(getfixturevalue=getfixturevalue, addfinalizer=self.bench.callback, session=self.session)
 
     def arguments(self, operation, anew=False):
-        """Also leaves the agent with just one account of the kind, as the examples assume."""
-        account, values = self.example(operation, anew)
+        """Also leaves the agent with the example's accounts alone, since it names none."""
+        _, values, account_ids = self.example(operation, anew)
         if callable(values):
-            self.limit_agent(account)
+            self.limit_agent(account_ids)
             values = values(self.agent)
-        self.limit_agent(account if operation.account_kind else None)
+        self.limit_agent(account_ids if operation.account_kind else None)
         return arguments_for(operation, values)
 
-    def limit_agent(self, account):
-        Agent.objects.filter(id=self.agent.row.id).update(account_ids=account and [str(account.id)])
+    def limit_agent(self, account_ids):
+        Agent.objects.filter(id=self.agent.row.id).update(account_ids=account_ids)

@@ -8,7 +8,7 @@ from django.db import connections
 
 from outbox.demo.servers import HOST
 
-RUNS, SLOW_MS = 5, 1000
+SLOW_MS = 500
 
 
 class Http(HTTPConnection):
@@ -24,10 +24,10 @@ class Http(HTTPConnection):
         return response.status, response.read()
 
 
-def typical_ms(sample):
+def typical_ms(sample, runs):
     """The median of what `sample()` gives after a warm-up. What is slow is done only once."""
     first = sample()
-    return first if first > SLOW_MS else statistics.median(sample() for _ in range(RUNS))
+    return first if first > SLOW_MS else statistics.median(sample() for _ in range(runs))
 
 
 def count_queries(work):
