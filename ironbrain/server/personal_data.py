@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -21,7 +22,7 @@ from ironbrain.accounts.models import Agent, Invitation, Organization, Person
 from ironbrain.accounts.people import remove_member
 from ironbrain.events.models import Event
 from ironbrain.server.backups import batch_size, json_line, snapshot
-from ironbrain.server.retention import delete_in_batches
+from ironbrain.server.retention import BATCH, delete_in_batches
 from ironbrain.server.signals import forget_before
 
 SECRET_COLUMN = re.compile(r"^sealed_|^password$|_hash$")
@@ -46,6 +47,11 @@ def erase_organization(organization: Organization) -> None:
     """Its people stay, since they may belong to others."""
     Organization.objects.filter(id=organization.id).update(agents_paused=True)
     delete_in_batches(Event.objects.filter(organization=organization))
+    # Its history first, piece by piece: in one transaction it would fill the memory, and lock others out of SQLite.
+    for relation in _references(Organization, CASCADE):
+        if (rows := relation.model._base_manager.filter(**{relation.name: organization})).count() > BATCH:
+            with suppress(RestrictedError):
+                delete_in_batches(rows)
     organization.delete()
     forget_before.send(None, cutoff=None)
 
