@@ -1,6 +1,6 @@
 """Queries that are compiled once. Building and compiling a queryset costs ten times what a lookup by key does.
 
-Use it only for what every call pays. Nothing is cached but the SQL.
+Use it only for what every call pays. Nothing is cached but the SQL, and how to convert its columns.
 """
 
 import copy
@@ -40,6 +40,8 @@ class Prepared(Generic[RowT]):
         queryset = self._build(**{name: Parameter(name, field) for name, field in self._fields.items()})
         compiler = queryset.all().query.get_compiler(queryset.db)
         sql, slots = compiler.as_sql()
+        converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
+        compiler.get_converters = lambda _columns: converters  # type: ignore[method-assign]
         return queryset, compiler, sql, tuple(slots)
 
     def __call__(self, **values: Any) -> list[RowT]:
