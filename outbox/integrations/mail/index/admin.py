@@ -24,6 +24,7 @@ class FolderAdmin(MetadataAdmin):
 class EmailAdmin(MetadataAdmin):
     list_display = ("id", "account", "folder", "uid", "size", "pending", "gone_at")
     list_filter = ("pending", "gone_at")
+    list_select_related = ("account", "folder")
     search_fields = ("account__id",)
 
 

@@ -14,9 +14,10 @@ from outbox.integrations.mail.index import originals
 from outbox.integrations.mail.index.content import documents, headers, parsing, sandbox
 from outbox.integrations.mail.index.content.markup import Readable
 from outbox.integrations.mail.index.content.mime import Part
-from outbox.integrations.mail.index.models import Email
+from outbox.integrations.mail.index.models import Email, message_of
 from outbox.integrations.mail.index.reading import results
 from outbox.integrations.mail.models import MailAccount
+from outbox.text import plain_breaks
 
 MAX_IMAGE = 3_750_000  # 5 MB as base64, the most that model providers take
 IMAGE_STARTS = {
@@ -40,7 +41,7 @@ DOWNLOAD = "GET downloadUrl with your bearer token for the file itself."
 
 
 def described(email: Email, attachment_id: str) -> dict[str, Any]:
-    attachments: list[dict[str, Any]] = results.message_of(email).attachments
+    attachments: list[dict[str, Any]] = message_of(email).attachments
     if found := next((each for each in attachments if each["id"] == attachment_id), None):
         return found
     ids = ", ".join(each["id"] for each in attachments[:100]) or "none"
@@ -88,7 +89,7 @@ def _text(account: MailAccount, email: Email, fingerprint: str, attachment_id: s
     text, hidden = READERS[kind](originals.fetch_part(account, email, attachment_id))
     if len(text) > documents.MAX_CHARACTERS:
         text = text[: documents.MAX_CHARACTERS] + documents.CUT
-    return parsing.visible(text.replace("\r\n", "\n").replace("\r", "\n"), hidden)
+    return parsing.visible(plain_breaks(text), hidden)
 
 
 def _attached_email(part: Part) -> Readable:

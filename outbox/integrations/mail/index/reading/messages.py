@@ -8,9 +8,9 @@ from django.db.models.functions import Left
 from ironbrain.catalog.cursors import ROOM_FOR_ITEMS, cut_page
 from outbox.integrations.mail.index import lookup, threads
 from outbox.integrations.mail.index.content.quotes import Conversation
-from outbox.integrations.mail.index.models import Email, Folder, Message
+from outbox.integrations.mail.index.models import Email, Folder, Message, message_of
 from outbox.integrations.mail.index.reading import ahead, freshness, results
-from outbox.integrations.mail.index.reading.results import Reader, message_of
+from outbox.integrations.mail.index.reading.results import Reader
 from outbox.integrations.mail.index.sync.mirror import everything
 from outbox.integrations.mail.models import MailAccount
 

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from ironbrain.catalog.cursors import ROOM_FOR_ITEMS
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Page, Result, Schema, Untrusted
-from outbox.integrations.mail.index.models import Email, Message
+from outbox.integrations.mail.index.models import Email, message_of
 
 T = TypeVar("T")
 
@@ -183,11 +183,6 @@ class Reader:
             "hidden_text_removed": message.hidden_text or None,
             "pending_action_ids": self.pending_actions.get(email.public_id),
         }
-
-
-def message_of(email: Email) -> Message:
-    assert email.message
-    return email.message
 
 
 def thread_id(email: Email) -> str:
