@@ -22,6 +22,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser("make bench", description="Exits with 1 if an area fails or misses a target.")
     parser.add_argument("areas", nargs="*", metavar="AREA", help=f"any of {', '.join(AREAS)} (default: all)")
     parser.add_argument("--quick", action="store_true", help="a tenth of the data: shows only that it all runs")
+    parser.add_argument("--whole", action="store_true", help="catalog: back up, export and erase at full size too")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="of the data (default: a new one)")
     parser.add_argument("--output", type=Path, default=CHECKOUT / "build", help="the folder for the results")
     parser.add_argument("--peer", type=Path, default=peer.DEFAULT_VENV, help="the peer's virtual environment")

@@ -6,11 +6,11 @@ from datetime import date, datetime, timedelta
 import httpx2
 
 from outbox.demo.servers import HOST
-from tests.benchmarks.rows import Row, at_most, medians_ms, time_ms
+from tests.benchmarks.rows import Row, at_most, time_ms
 from tests.lab.environment import AUTHORITY
 
 FIRST, MONDAY = datetime.fromisoformat("2025-01-06T08:00"), date(2025, 3, 3)
-PER_DAY, SERIES_EVERY = 7, 250
+PER_DAY, SERIES_EVERY, RUNS = 7, 250, 8
 EVENT = """BEGIN:VCALENDAR
 VERSION:2.0
 PRODID:-//Benchmark//EN
@@ -63,7 +63,8 @@ def run(bench):
         assert len(answer["items"]) > 7 * PER_DAY and "stale" not in answer, answer
 
     first = time_ms(week)
-    again, bare = medians_ms(week, check, runs=30)
+    # The server's own time varies by more than the 25 ms in question, and only upwards. So the quickest of each count.
+    again, bare = map(min, zip(*((time_ms(week), time_ms(check)) for _ in range(RUNS)), strict=True))
     yield Row(f"One bare change check on a calendar with {count:,} events", bare, "ms")
     yield at_most(f"A week of a calendar with {count:,} events, asked again", again, bare + 25)
     yield Row("The same week for the first time, which copies the calendar", first, "ms")

@@ -28,27 +28,39 @@ def run(bench):
     stage = stage.Stage(bench, installation)
     for operation in OPERATIONS.values():
         stage.example(operation)
-    grower, found, results = growth.Growth(stage, LARGE["actions"]), None, []
-    for size in (SMALL, {name: bench.size(count) for name, count in LARGE.items()}):
-        grower.grow_to(**size)
-        lap("grown")
-        figures = list(operations.walk(stage))
-        lap("ops")
-        print(*stage.refusals, sep="\n")
-        found = found or pages.Pages(stage)
-        lap("found")
-        figures += found.walk()
-        lap("pages")
-        memory = megabytes(installation, "Pss")
-        figures += commands.Commands(stage).walk()
-        lap("commands")
-        results.append({(name, way): value for name, way, value in figures})
+    grower, size = growth.Growth(stage, LARGE["actions"]), {name: bench.size(n) for name, n in LARGE.items()}
 
-    entries = table.entries(*results)
+    def walk(wanted):
+        return [*found.walk(wanted), *commands.Commands(stage).walk(wanted)]
+
+    grower.grow_to(**SMALL)
+    lap("grown")
+    small = list(operations.walk(stage))
+    lap("ops")
+    print(*stage.failures, sep="\n")
+    found = pages.Pages(stage)
+    lap("found")
+    small += walk(lambda name: True)
+    lap("small")
+
+    actions = size["actions"] if bench.whole else LARGE["actions"] // 10
+    grower.grow_history(actions)
+    large = walk(lambda name: name in table.ALL_DATA)
+    lap("bulk")
+
+    grower.grow_to(**size)
+    lap("grown")
+    large += operations.walk(stage)
+    lap("ops")
+    memory = megabytes(installation, "Pss")
+    large += walk(lambda name: name not in table.ALL_DATA)
+    lap("large")
+
+    entries = table.entries(small, large, actions=actions)
     (bench.output / f"catalog-{DATABASE.lower()}.md").write_text(table.markdown(entries, found.others()))
     yield from table.summary(entries)
     yield Row("`serve`, memory of all processes after the large walk (PSS)", memory, "MB")
-    assert not stage.refusals, "\n".join(map(str, stage.refusals))
+    assert not stage.failures, "\n".join(stage.failures)
 
 
 def lap(name):

@@ -51,7 +51,7 @@ class Bench(ExitStack):
     def __init__(self, options, template):
         super().__init__()
         self.peer_venv, self.quick, self.seed = options.peer.absolute(), options.quick, options.seed
-        self.output, self.template = options.output, template
+        self.output, self.whole, self.template = options.output, options.whole, template
 
     def size(self, count):
         """A count of messages, events or calls: a tenth of it in a quick run."""

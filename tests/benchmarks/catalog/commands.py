@@ -25,13 +25,13 @@ class Commands(ExitStack):
         self.stage, self.ours, self.folder = stage, stage.installation, new_folder("commands")
         self.newcomer = f"newcomer.{secrets.token_hex(4)}@example.test"
 
-    def walk(self):
+    def walk(self, wanted):
         methods = {name.removeprefix("time_"): name for name in vars(Commands) if name.startswith("time_")}
         declared = {name for name, app in get_commands().items() if app.startswith(("ironbrain", "outbox"))}
         assert declared == set(methods), f"A command needs a method in {__name__}: {declared ^ set(methods)}"
         with self:
             for command, method in methods.items():
-                if work := getattr(self, method)():
+                if wanted(f"ironbrain {command}") and (work := getattr(self, method)()):
                     yield f"ironbrain {command}", "command", time_ms(work)
 
     def time_doctor(self):

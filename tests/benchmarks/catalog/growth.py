@@ -49,12 +49,16 @@ class Growth:
         for number in range(self.accounts, accounts, 2):
             self.add_colleague(number)
         self.stage.installation.start()
-        for first in range(self.actions, actions, BATCH):
-            self.add_history(range(first, min(first + BATCH, actions)))
-        self.messages, self.actions, self.accounts = messages, actions, accounts
+        self.grow_history(actions)
+        self.messages, self.accounts = messages, accounts
         eventually(self.is_synced, seconds=900)
         if connection.vendor == "postgresql":  # as autovacuum would have done in all that time
             connection.cursor().execute("VACUUM ANALYZE")
+
+    def grow_history(self, actions):
+        for first in range(self.actions, actions, BATCH):
+            self.add_history(range(first, min(first + BATCH, actions)))
+        self.actions = actions
 
     def is_synced(self):
         counts = Folder.objects.aggregate(total=Sum("total"), pending=Sum("pending"))

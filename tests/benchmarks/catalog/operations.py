@@ -28,8 +28,8 @@ def walk(stage):
         for operation in OPERATIONS.values():
             try:
                 yield from time_operation(stage, operation, ways[stage.agent_for(operation)])
-            except Refused as refusal:
-                stage.refusals.append(refusal)
+            except Exception as error:  # The others are still timed, and the area fails at its end.
+                stage.failures.append(f"{operation.name}: {error!r}")
     stage.limit_agent(None)
 
 
@@ -44,8 +44,8 @@ def time_operation(stage, operation, ways):
 
 
 def sample(measure, stage, operation, call):
-    """A removal uses up its example. So after a refusal there is a new one, and a second refusal fails the area."""
-    with suppress(Refused):
+    """An example may be used up, or made for another operation. Then there is a new one, and that has to do."""
+    with suppress(Refused, KeyError):
         return measure(partial(call, operation, stage.arguments(operation)))
     return measure(partial(call, operation, stage.arguments(operation, anew=True)))
 

@@ -75,9 +75,10 @@ class Pages:
         """The routes that gave no page, with their status. 405 is the target of a form."""
         return {route: self.answers.get(route) for route in routes() if self.answers.get(route) != 200}
 
-    def walk(self):
+    def walk(self, wanted):
         with self.connect() as http:
-            for name, path in self.paths.items():
+            for name in filter(wanted, self.paths):
+                path = self.paths[name]
                 milliseconds = typical_ms(partial(time_ms, partial(get, http, path)), RUNS)
                 yield name, "page", milliseconds
                 if milliseconds < SLOW_MS:

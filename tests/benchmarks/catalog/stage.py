@@ -24,7 +24,7 @@ class Stage:
         self.agent, self.admin = self.member.agent(*EVERY_SCOPE), self.member.agent(ADMIN)
         self.smtp, self.radicale = bench.enter_context(SmtpServer()), bench.enter_context(radicale())
         self.session = SimpleNamespace(stash={}, addfinalizer=bench.callback)
-        self.refusals = []
+        self.failures = []
         self.examples, self.grown, self.demo_was_timed = {}, None, False
 
     def agent_for(self, operation):
@@ -54,10 +54,11 @@ class Stage:
             "radicale": self.radicale,
             "make_imap": self.bench.dovecot.new_account,
             "stack": self.bench,
+            "request": SimpleNamespace(session=self.session),
             "tmp_path_factory": SimpleNamespace(getbasetemp=lambda: new_folder("examples")),
         }
         getfixturevalue = fixtures.__getitem__
-        return SimpleNamespace(getfixturevalue=getfixturevalue, addfinalizer=self.bench.callback, session=self.session)
+        return SimpleNamespace(getfixturevalue=getfixturevalue, addfinalizer=self.bench.callback)
 
     def arguments(self, operation, anew=False):
         """Also leaves the agent with the example's accounts alone, since it names none."""
