@@ -34,37 +34,24 @@ def run(bench):
         return [*found.walk(wanted), *commands.Commands(stage).walk(wanted)]
 
     grower.grow_to(**SMALL)
-    lap("grown")
     small = list(operations.walk(stage))
-    lap("ops")
-    print(*stage.failures, sep="\n")
     found = pages.Pages(stage)
-    lap("found")
     small += walk(lambda name: True)
-    lap("small")
 
     actions = size["actions"] if bench.whole else LARGE["actions"] // 10
     grower.grow_history(actions)
     large = walk(lambda name: name in table.ALL_DATA)
-    lap("bulk")
 
     grower.grow_to(**size)
-    lap("grown")
     large += operations.walk(stage)
-    lap("ops")
     memory = megabytes(installation, "Pss")
     large += walk(lambda name: name not in table.ALL_DATA)
-    lap("large")
 
     entries = table.entries(small, large, actions=actions)
     (bench.output / f"catalog-{DATABASE.lower()}.md").write_text(table.markdown(entries, found.others()))
     yield from table.summary(entries)
     yield Row("`serve`, memory of all processes after the large walk (PSS)", memory, "MB")
     assert not stage.failures, "\n".join(stage.failures)
-
-
-def lap(name):
-    print(name, __import__("time").strftime("%X"), os.getloadavg()[0], flush=True)
 
 
 def join(bench, installation):

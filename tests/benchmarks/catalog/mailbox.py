@@ -30,9 +30,8 @@ def multiply(account, imap, times):
 def copy_rows(emails, copy, count):
     """Each copy has messages, words and threads of its own."""
     messages, shift = f"(SELECT message_id FROM mailindex_email WHERE {emails})", copy * STRIDE
-    words = ["rowid", "tokens", *(["words"] if database.connection().vendor == "postgresql" else [])]
     insert("mailindex_message", columns(Message), f"id IN {messages}", id=shift)
-    insert("mailindex_words", words, f"rowid IN {messages}", rowid=shift)
+    insert("mailindex_words", ["rowid", "tokens"], f"rowid IN {messages}", rowid=shift)
     insert("mailindex_email", columns(Email), emails, id=shift, message_id=shift, thread=shift, uid=copy * count)
 
 

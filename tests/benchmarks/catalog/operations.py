@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from django.utils import timezone
 
-from ironbrain.catalog.registry import OPERATIONS, Effect
+from ironbrain.catalog.registry import OPERATIONS
 from outbox.models import Action, Status
 from tests.benchmarks.catalog.timing import Http, count_queries, typical_ms
 from tests.benchmarks.rows import time_ms
@@ -34,10 +34,10 @@ def walk(stage):
 
 
 def time_operation(stage, operation, ways):
-    began, runs = timezone.now(), 5 if operation.effect is Effect.READS else 3
+    began = timezone.now()
     for way, call in ways.items():
         if operation.over_mcp or way == "REST":
-            yield operation.name, way, typical_ms(partial(sample, time_ms, stage, operation, call), runs)
+            yield operation.name, way, typical_ms(partial(sample, time_ms, stage, operation, call))
     count = partial(sample, count_queries, stage, operation, partial(in_process, stage.agent_for(operation)))
     yield operation.name, "queries", min(count(), count())
     withdraw_all_but_one(began)

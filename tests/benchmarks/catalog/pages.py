@@ -22,7 +22,7 @@ from tests.lab.installation import LOGIN_PASSWORD, OWNER
 
 LINK = re.compile(r'(?:href|hx-get)="([^"#]+)')
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
-GUESSES, RUNS = 30, 3
+GUESSES = 60
 
 
 class Pages:
@@ -50,6 +50,8 @@ class Pages:
 
     def guesses(self, route):
         names = PARAMETER.findall(route)
+        if names and route.startswith("admin/"):  # Its lists link to all rows that there are.
+            return
         for values in itertools.product(*(self.values[name] or [uuid4()] for name in names)):
             yield "/" + PARAMETER.sub("{}", re.sub(r"^\^|\\Z|[\\$]|(?<=/)\?", "", route)).format(*values)
 
@@ -73,13 +75,14 @@ class Pages:
 
     def others(self):
         """The routes that gave no page, with their status. 405 is the target of a form."""
-        return {route: self.answers.get(route) for route in routes() if self.answers.get(route) != 200}
+        ours = (route for route in routes() if not route.startswith("admin/"))
+        return {route: self.answers.get(route) for route in ours if self.answers.get(route) != 200}
 
     def walk(self, wanted):
         with self.connect() as http:
             for name in filter(wanted, self.paths):
                 path = self.paths[name]
-                milliseconds = typical_ms(partial(time_ms, partial(get, http, path)), RUNS)
+                milliseconds = typical_ms(partial(time_ms, partial(get, http, path)))
                 yield name, "page", milliseconds
                 if milliseconds < SLOW_MS:
                     yield name, "queries", count_queries(partial(self.browser.get, path))

@@ -3,7 +3,9 @@
 from collections import namedtuple
 from types import SimpleNamespace
 
-from ironbrain.accounts.models import Agent, ConnectedAccount, Membership, Organization
+from django.db import transaction
+
+from ironbrain.accounts.models import ConnectedAccount, Membership, Organization
 from ironbrain.accounts.scopes import ADMIN
 from outbox.integrations.mail.models import MailAccount
 from tests.cast import Member
@@ -38,11 +40,12 @@ class Stage:
             self.examples[key] = self.furnish(operation)
         return self.examples[key]
 
+    @transaction.atomic  # as in a test
     def furnish(self, operation):
-        before = list(ConnectedAccount.objects.values_list("id", flat=True))
-        account, values = examples_of(operation).furnish(self.request(operation), self.member, MARKER)
         # Accounts that only send have a fixed address, which a person can connect only once.
         MailAccount.objects.filter(imap_url="").update(address=new_address())
+        before = list(ConnectedAccount.objects.values_list("id", flat=True))
+        account, values = examples_of(operation).furnish(self.request(operation), self.member, MARKER)
         added = ConnectedAccount.objects.exclude(id__in=before).values_list("id", flat=True)
         return Example(account, values, list(map(str, added)))
 
@@ -70,4 +73,6 @@ class Stage:
         return arguments_for(operation, values)
 
     def limit_agent(self, account_ids):
-        Agent.objects.filter(id=self.agent.row.id).update(account_ids=account_ids)
+        if account_ids != self.agent.row.account_ids:
+            self.agent.row.account_ids = account_ids
+            self.agent.row.save(update_fields=["account_ids"])

@@ -8,7 +8,7 @@ from django.db import connections
 
 from outbox.demo.servers import HOST
 
-SLOW_MS = 500
+SLOW_MS = 1500
 
 
 class Http(HTTPConnection):
@@ -24,10 +24,10 @@ class Http(HTTPConnection):
         return response.status, response.read()
 
 
-def typical_ms(sample, runs):
-    """The median of what `sample()` gives after a warm-up. What is slow is done only once."""
+def typical_ms(sample):
+    """The median of three samples, which leaves out a cold first one. What is slow is done only once."""
     first = sample()
-    return first if first > SLOW_MS else statistics.median(sample() for _ in range(runs))
+    return first if first > SLOW_MS else statistics.median([first, sample(), sample()])
 
 
 def count_queries(work):
