@@ -22,7 +22,7 @@ from tests.lab.installation import LOGIN_PASSWORD, OWNER
 
 LINK = re.compile(r'(?:href|hx-get)="([^"#]+)')
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
-GUESSES = 60
+GUESSES = 100
 
 
 class Pages:
