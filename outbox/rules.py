@@ -138,7 +138,6 @@ def tidying_rules(caller: Caller) -> list[Rule]:
 
 @transaction.atomic
 def set_allow_mcp_confirm(caller: Caller, allowed: bool) -> None:
-    caller.require_person()
     caller.require(Permission.MANAGE)
     caller.organization.allow_mcp_confirm = allowed
     caller.organization.save(update_fields=["allow_mcp_confirm"])
