@@ -41,7 +41,7 @@ class Prepared(Generic[RowT]):
         compiler = queryset.all().query.get_compiler(queryset.db)
         sql, slots = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
-        compiler.get_converters = lambda _columns: converters  # type: ignore[method-assign]
+        compiler.get_converters = lambda _columns: converters
         return queryset, compiler, sql, tuple(slots)
 
     def __call__(self, **values: Any) -> list[RowT]:
