@@ -17,7 +17,11 @@ from outbox.models import Action, Decision, Revision, Status
 
 T = TypeVar("T")
 NEWEST_FIRST = ("-created_at", "-id")
+AGE = ("created_at", "id")
 
+_approved_for = Prepared(
+    lambda membership: _approver_shares(membership).values_list("account_id", flat=True), membership=UUIDField()
+)
 _agents_action = Prepared(
     lambda agent, id: Action.objects.filter(agent=agent, id=id), agent=UUIDField(), id=UUIDField()
 )
@@ -51,12 +55,30 @@ def newest_visible(caller: Caller, condition: Q, limit: int) -> QuerySet[Action]
 
     Each source is read from an index of its own: a single OR would walk through the whole organization's history.
     """
-    shared = _approver_shares(caller.membership).values_list("account_id", flat=True)
+    shared = _approved_for(membership=caller.membership.id)
     sources = [Q(owner=caller.person, organization=caller.organization), *(Q(account=account) for account in shared)]
     newest = (Action.objects.filter(source, condition).order_by(*NEWEST_FIRST).values("id") for source in sources)
     return Action.objects.filter(Q(*(Q(id__in=ids[:limit]) for ids in newest), _connector=Q.OR)).order_by(
         *NEWEST_FIRST
     )[:limit]
+
+
+def prepared_newest(condition: Callable[[Any], Q], limit: int) -> Callable[[Caller], list[UUID]]:
+    """The ids that `newest_visible` would give, for a fixed condition that is a function of the time."""
+
+    def newest(now: Any, **source: Any) -> QuerySet[Action, Any]:
+        return Action.objects.filter(condition(now), **source).order_by(*NEWEST_FIRST).values_list(*AGE)[:limit]
+
+    own = Prepared(newest, now=DateTimeField(), owner=UUIDField(), organization=UUIDField())
+    shared = Prepared(newest, now=DateTimeField(), account=UUIDField())
+
+    def ids(caller: Caller) -> list[UUID]:
+        now, accounts = timezone.now(), _approved_for(membership=caller.membership.id)
+        found = set(own(now=now, owner=caller.person.id, organization=caller.organization.id))
+        found.update(*(shared(now=now, account=account) for account in accounts))
+        return [id for _created_at, id in sorted(found, reverse=True)[:limit]]
+
+    return ids
 
 
 def is_waiting(now: Any = None) -> Q:

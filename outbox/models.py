@@ -126,8 +126,12 @@ class Action(Record):
         return max(int((self.not_before - timezone.now()).total_seconds()), 0) if self.not_before else 0
 
     @property
+    def path(self) -> str:
+        return f"/outbox/{self.id}"
+
+    @property
     def review_url(self) -> str:
-        return f"{settings.PUBLIC_URL}/outbox/{self.id}"
+        return f"{settings.PUBLIC_URL}{self.path}"
 
     def current_revision(self) -> "Revision":
         return self.revisions.get(number=self.revision)

@@ -7,12 +7,10 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import F, Func, IntegerField, Q, QuerySet, prefetch_related_objects
-from django.urls import reverse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
-from outbox.access import is_waiting, newest_visible, prepared_for_people
+from outbox.access import is_waiting, newest_visible, prepared_for_people, prepared_newest
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import Action, Decision, Status
 from outbox.pages.queue import Queue, Stop
@@ -48,8 +46,13 @@ class Row:
         return str(self.action.id)
 
     @property
+    def label(self) -> str:
+        """A template would look a lazy text up again at each step of escaping it."""
+        return str(self.kind.label)
+
+    @property
     def url(self) -> str:
-        return self.stop.url if self.stop else reverse("outbox-action", args=[self.action.id])
+        return self.burst.url if self.burst else self.action.path
 
     @property
     def burst(self) -> Stop | None:
@@ -89,14 +92,16 @@ def _decided_and_open(visible: QuerySet[Action], _person: Any, now: Any) -> Quer
     return visible.filter(_is_decided_and_open(now), status__in=SECTION_OF).values_list("created_at", "id", "status")
 
 
+_latest_ended = prepared_newest(lambda now: ~(is_waiting(now) | _is_decided_and_open(now)), RECENT + 1)
+
+
 def count_needing(caller: Caller) -> int:
     """How many actions need a person: those that wait, and those with an unknown outcome."""
     return _needing(caller)[0]
 
 
 def overview(caller: Caller, queue: Queue) -> list[Section]:
-    ended = newest_visible(caller, ~(is_waiting() | _is_decided_and_open(timezone.now())), RECENT + 1)
-    ids = _open_ids(caller, queue) | {"history": list(ended.values_list("id", flat=True))}
+    ids = _open_ids(caller, queue) | {"history": _latest_ended(caller)}
     return _sections(caller, ids, queue, history_size=RECENT)
 
 
