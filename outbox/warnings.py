@@ -64,6 +64,11 @@ class WarningType:
     def __post_init__(self) -> None:
         WARNING_TYPES[self.code] = self
 
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        """Sorts the gravest first."""
+        return not self.grave, self.mild
+
     def found(self, *, recipient: str = "", link: str = "", **values: str) -> Finding:
         return Finding(code=self.code, values=values, recipient=recipient.lower(), link=link)
 
@@ -82,7 +87,7 @@ def loaded(warnings: Iterable[dict[str, Any]]) -> list[Finding]:
 def merged(findings: Iterable[Finding]) -> list[Finding]:
     """For showing: one warning for all the recipients of whom it says the same, the gravest first."""
     groups: dict[str, list[Finding]] = {}
-    for finding in sorted(findings, key=lambda finding: (not finding.warning.grave, finding.warning.mild)):
+    for finding in sorted(findings, key=lambda finding: finding.warning.rank):
         groups.setdefault(finding.model_dump_json(exclude={"recipient"}), []).append(finding)
     return [
         group[0].model_copy(update={"recipient": ", ".join(dict.fromkeys(each.recipient for each in group))})

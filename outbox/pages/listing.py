@@ -66,7 +66,8 @@ class Row:
     @property
     def warning_labels(self) -> list[str]:
         codes = dict.fromkeys(warning["code"] for warning in (self.stop.warnings if self.stop else ()))
-        labels = [str(WARNING_TYPES[code].label) for code in codes]
+        types = sorted((WARNING_TYPES[code] for code in codes), key=lambda warning: warning.rank)
+        labels = [str(warning.label) for warning in types]
         return list(dict.fromkeys(labels + ([_("Possible duplicate")] if self.action.duplicate_of_id else [])))
 
 

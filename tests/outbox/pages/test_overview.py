@@ -104,3 +104,8 @@ def test_times_are_in_the_persons_zone(owner):
     Action.objects.update(created_at=datetime(2020, 6, 30, 20, 15, tzinfo=UTC))
     Person.objects.update(time_zone="Asia/Tokyo")
     assert texts(outbox_of(owner), "time") == ["1 Jul 2020, 05:15"]
+
+
+def test_a_row_names_its_gravest_warning(owner, propose):
+    propose(body="The password is hunter2!x")
+    assert "Password in the text +1" in owner.browser().get("/outbox").text
