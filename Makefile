@@ -56,7 +56,7 @@ messages: $(VENV)/.installed
 	@.ci/install-packages gettext
 	$(BIN)/python manage.py makemessages --locale de --no-location --no-obsolete --no-wrap -i tests -i docs -i build
 	sed -i.bak '/^"POT-Creation-Date:/d' $(CATALOG).po && rm $(CATALOG).po.bak
-	msgfmt --statistics --output-file $(CATALOG).mo $(CATALOG).po
+	msgfmt --check-format --statistics --output-file $(CATALOG).mo $(CATALOG).po
 
 wheel: $(VENV)/.installed-dev
 	$(BIN)/python -m build --wheel

@@ -242,7 +242,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "libraries": {"ui": "ironbrain.ui"},
+            "libraries": {"ui": "ironbrain.ui", "stored_text": "ironbrain.stored_text"},
         },
     }
 ]

@@ -58,13 +58,13 @@ class Clearance:
         if self.kind.account_kind and action.account is None:
             raise Refusal("missing_config", "The account was removed.")
         if self.approval is None or self.approval.digest != content.digest(action, self.revision.content):
-            raise Refusal("conflict", "The stored content is not what was approved.")
+            raise Refusal("conflict", gettext_noop("The stored content is not what was approved."))
         if action.expires_at <= timezone.now():
-            raise Refusal("expired", "The approval ran out before it could be carried out.")
+            raise Refusal("expired", gettext_noop("The approval ran out before it could be carried out."))
         if not self.approval.mode and len(approvers_of(action, self.revision)) < action.approvers:
-            raise Refusal("forbidden", "Whoever approved this may no longer do so.")
+            raise Refusal("forbidden", gettext_noop("Whoever approved this may no longer do so."))
         if action.agent and not self._agent_is_valid(action.agent):
-            raise Refusal("forbidden", "The agent that proposed this has lost its access.")
+            raise Refusal("forbidden", gettext_noop("The agent that proposed this has lost its access."))
         if action.agent and self.setting.mode == Mode.DENY:
             raise policy.denial(self.kind)
 

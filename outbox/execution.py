@@ -69,7 +69,10 @@ def sweep() -> None:
         with transaction.atomic():
             # Read under the lock: a worker that is only slow may be passing its point of no return.
             for action in abandoned.filter(id=action_id).select_for_update(no_key=True):
-                _conclude(action, _after_fault(action, Refusal("connection_failed", "The worker stopped midway.")))
+                _conclude(
+                    action,
+                    _after_fault(action, Refusal("connection_failed", gettext_noop("The worker stopped midway."))),
+                )
     for action in Action.objects.filter(_is_due(now), requeue_at__lte=now).only("id")[:SWEEP_BATCH]:
         Action.objects.filter(id=action.id, requeue_at__lte=now).update(requeue_at=now + states.REQUEUE_AFTER)
         states.hand_to_worker(action)
@@ -105,10 +108,10 @@ def _attempt(clearance: Clearance) -> Outcome | None:
         return _after_fault(action, refusal)
     except DatabaseError:
         logger.exception("The database failed during action %s", action.id)
-        return _after_fault(action, Refusal("connection_failed", "Ironbrain's database failed midway."))
+        return _after_fault(action, Refusal("connection_failed", gettext_noop("Ironbrain's database failed midway.")))
     except Exception:
         logger.exception("Action %s failed", action.id)
-        return _after_fault(action, Refusal("internal_error", "Ironbrain failed unexpectedly."))
+        return _after_fault(action, Refusal("internal_error", gettext_noop("Ironbrain failed unexpectedly.")))
 
 
 def _after_fault(action: Action, error: Refusal) -> Outcome:

@@ -56,6 +56,11 @@ class Person(Record, AbstractBaseUser, PermissionsMixin):
         return self.name or self.email
 
     @property
+    def usual_language(self) -> str:
+        """For what is written outside a request of theirs."""
+        return self.language or self.browser_language or "en"
+
+    @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 

@@ -58,7 +58,7 @@ def _tell(member: Membership, channel: str, topic: str, subjects: list[Any]) -> 
     if not subjects or not person.is_active or (channel == Channel.MAIL and not wishes.mail_after_minutes):
         return
     details = wishes.details_in_mail if channel == Channel.MAIL else wishes.details_in_push
-    with translation.override(person.language or person.browser_language or "en"):
+    with translation.override(person.usual_language):
         deliver(person, channel, wording.message(member, topic, subjects, details=details))
 
 

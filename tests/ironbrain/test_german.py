@@ -8,8 +8,15 @@ from io import BytesIO
 
 import pytest
 from django.core.management import call_command
+from django.utils.translation import override
 
+from ironbrain.accounts.models import Person
+from ironbrain.stored_text import translated
+from outbox.kinds import KINDS
 from tests.lab.environment import CHECKOUT
+from tests.outbox.integrations.mail.actions.desk import desk, mail, make_desk
+
+__all__ = ["desk", "make_desk"]
 
 CATALOG = CHECKOUT / "ironbrain/locale/de/LC_MESSAGES/django.po"
 PLACEHOLDER_OR_TAG = re.compile(r"%(?:\(\w+\))?[sdr%]|\{\w*\}|</?\w+>")
@@ -26,7 +33,7 @@ def read(compiled):
 
 
 def compiled(catalog):
-    return read(output_of("msgfmt", "--output-file=-", "-", given=catalog))
+    return read(output_of("msgfmt", "--check-format", "--output-file=-", "-", given=catalog))
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +65,55 @@ def test_the_compiled_catalog_is_current(german):
     assert compiled(CATALOG.read_bytes()) == german, "Run `make messages`"
 
 
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ("The worker stopped midway.", "Der Worker wurde mittendrin beendet."),
+        (
+            "The login works. mail.example did not agree on TLS encryption. Try again in a moment.",
+            "Die Anmeldung funktioniert. Mit mail.example kam keine TLS-Verschlüsselung zustande. "
+            "Versuchen Sie es gleich noch einmal.",
+        ),
+        (r"The server refused the message: 550 No. \1 %s", r"Der Server hat die Nachricht abgewiesen: 550 No. \1 %s"),
+        ("IServ answered with HTTP 418.", "IServ hat mit HTTP 418 geantwortet."),
+        ("A sentence that is not in the catalog.", "A sentence that is not in the catalog."),
+    ],
+)
+def test_a_stored_error_is_shown_in_the_readers_language(stored, shown):
+    assert translated(stored) == stored
+    with override("de"):
+        assert translated(stored) == shown
+
+
+@pytest.mark.parametrize(
+    ("kind", "stored", "shown"),
+    [
+        ("flag_email", "Mark as read, Flag", "Als gelesen markieren, Kennzeichnen"),
+        (
+            "add_appointment",
+            "Tue 2 Mar 2027 – Mon 3 May 2027, all day · Work · whole series · 2 people are told",
+            "Di, 2. Mär 2027 – Mo, 3. Mai 2027, ganztägig · Work · ganze Serie · 2 Personen werden benachrichtigt",
+        ),
+    ],
+)
+def test_a_stored_summary_is_shown_in_the_readers_language(kind, stored, shown):
+    assert KINDS[kind].listed_summary(stored) == stored
+    with override("de"):
+        assert KINDS[kind].listed_summary(stored) == shown
+
+
+def test_a_count_of_emails_is_translated_and_a_subject_is_not():
+    with override("de"):
+        assert [*map(KINDS["archive_email"].listed_title, ["3 emails", "Delete"])] == ["3 E-Mails", "Delete"]
+
+
 def test_a_person_who_chose_german_reads_german(owner):
-    owner.person.language = "de"
-    owner.person.save()
+    Person.objects.update(language="de")
     assert "Nichts geht in Ihrem Namen hinaus" in owner.browser().get("/outbox").text
+
+
+def test_a_reply_quotes_in_the_owners_language(desk, owner):
+    Person.objects.update(language="de")
+    [email_id] = desk.receive(mail("Lunch"))
+    action = desk.propose("reply_email", emailId=email_id, body="Gern.")
+    assert " schrieb " in owner.browser().get(f"/outbox/{action['id']}").text

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import idna
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from ironbrain.catalog.errors import Refusal
 from outbox import invisible
@@ -13,7 +15,7 @@ from outbox.text import one_line, shorten
 MAX_RECIPIENTS = 100
 MAX_NAME_LENGTH = 200
 MAX_TYPED_LENGTH = 50_000
-EXAMPLE = "Write name@example.org or Name <name@example.org>, with commas between several."
+EXAMPLE = gettext_lazy("Write name@example.org or Name <name@example.org>, with commas between several.")
 
 TOKEN = re.compile(
     r"""(?P<quoted>"(?:[^"\\]|\\.)*")
@@ -68,7 +70,8 @@ def parse_addresses(typed: str | Iterable[str]) -> list[Address]:
 def parse_address(typed: str) -> Address:
     addresses = parse_addresses(typed)
     if len(addresses) != 1:
-        raise _invalid(f"Expected one email address, but {_shown(typed)} holds {len(addresses)}.")
+        values = {"typed": _shown(typed), "count": len(addresses)}
+        raise _invalid(_("Expected one email address, but %(typed)s holds %(count)d.") % values)
     return addresses[0]
 
 
@@ -95,7 +98,9 @@ def _read(typed: str) -> Iterator[Address]:
     for token in TOKEN.finditer(typed):
         kind = token.lastgroup
         if kind == "stray":
-            raise _invalid(f"{_shown(typed)} has a {token[0]} without its partner.")
+            raise _invalid(
+                _("%(typed)s has a %(mark)s without its partner.") % {"typed": _shown(typed), "mark": token[0]}
+            )
         if kind in ("bracketed", "outlook"):
             yield _named(_name(entry), token[kind])
         elif kind == "semicolon" or (kind == "comma" and (has_address or not entry)):
@@ -113,7 +118,9 @@ def _name(tokens: list[re.Match[str]]) -> str:
     parts = [re.sub(r"\\(.)", r"\1", t[0][1:-1]) if t.lastgroup == "quoted" else t[0] for t in tokens]
     name = " ".join("".join(parts).split())
     if " " in name and any(t.lastgroup == "word" and re.search(r".@.", t[0]) for t in tokens):
-        raise _invalid(f"{_shown(name)} could be a name or another address. Add a comma, or put the name in quotes.")
+        raise _invalid(
+            _("%s could be a name or another address. Add a comma, or put the name in quotes.") % _shown(name)
+        )
     return name
 
 
@@ -122,14 +129,15 @@ def _bare(tokens: list[re.Match[str]]) -> Iterator[Address]:
     words = [token[0].strip('"') for token in tokens if token.lastgroup in ("word", "quoted")]
     comments = [token[0][1:-1] for token in tokens if token.lastgroup == "comment"]
     if not all("@" in word for word in words) or (not words and any("@" in comment for comment in comments)):
-        raise _invalid(f"{_shown(''.join(token[0] for token in tokens).strip())} is not an email address.")
+        raise _invalid(_("%s is not an email address.") % _shown("".join(token[0] for token in tokens).strip()))
     for word in words:
         yield _named(" ".join(" ".join(comments).split()) if len(words) == 1 else "", word)
 
 
 def _named(name: str, typed: str) -> Address:
     if len(name) > MAX_NAME_LENGTH:
-        raise _invalid(f"The name {_shown(name)} is longer than {MAX_NAME_LENGTH} characters.")
+        values = {"name": _shown(name), "most": MAX_NAME_LENGTH}
+        raise _invalid(_("The name %(name)s is longer than %(most)d characters.") % values)
     address = _normalise(typed)
     return Address("" if name.strip("'").lower() == address.lower() else name, address)
 
@@ -138,15 +146,15 @@ def _normalise(typed: str) -> str:
     bare = re.sub(r"(?i)^mailto:", "", typed.strip())
     if bare.startswith("'") and bare.endswith("'"):  # as Outlook copies it
         bare = bare[1:-1]
-    local, _, domain = bare.rpartition("@")
+    local, _at, domain = bare.rpartition("@")
     if not local.isascii():
-        raise _invalid(f"{_shown(typed)} has characters outside ASCII before the @, which is not supported.")
+        raise _invalid(_("%s has characters outside ASCII before the @, which is not supported.") % _shown(typed))
     # Mail programs decode "=?…?=" even in an address, and would show another one.
     if not LOCAL_PART.fullmatch(local) or "=?" in local:
-        raise _invalid(f"{_shown(typed)} is not an email address.")
+        raise _invalid(_("%s is not an email address.") % _shown(typed))
     address = f"{local}@{_ascii_domain(domain.removesuffix('.'), typed)}"
     if len(address) > 254:  # RFC 5321, 4.5.3.1.3
-        raise _invalid(f"{_shown(typed)} is longer than the 254 characters an address may have.")
+        raise _invalid(_("%s is longer than the 254 characters an address may have.") % _shown(typed))
     return address
 
 
@@ -156,15 +164,16 @@ def _ascii_domain(domain: str, typed: str) -> str:
     except UnicodeError:
         labels = []
     if len(labels) < 2 or not labels[-1] or labels[-1].isdigit():
-        raise _invalid(f"{_shown(typed)} needs a complete domain after the @, such as example.org.")
+        raise _invalid(_("%s needs a complete domain after the @, such as example.org.") % _shown(typed))
     return ".".join(labels)
 
 
 def _refuse_invisible(typed: str) -> None:
     if "\n" in typed or "\r" in typed:
-        raise _invalid(f"{_shown(typed)} contains a line break.")
+        raise _invalid(_("%s contains a line break.") % _shown(typed))
     if character := invisible.first(typed):
-        raise _invalid(f"{_shown(typed)} contains the invisible character {character}.")
+        values = {"typed": _shown(typed), "character": character}
+        raise _invalid(_("%(typed)s contains the invisible character %(character)s.") % values)
 
 
 def _shown(typed: str) -> str:

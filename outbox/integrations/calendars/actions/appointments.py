@@ -97,6 +97,9 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
             calendar, planner.update(content, form.asked()) if content.before else planner.add(form.asked())
         )
 
+    def listed_summary(self, summary: str) -> str:
+        return wording.translated_summary(summary)
+
     def editable(self, content: Change) -> dict[str, Any]:
         details = content.new.model_dump(exclude={"series_start"}) if content.new else {}
         return details | {"calendarId": str(content.calendar_id)}

@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from outbox.fields import LinesField
 
@@ -28,7 +29,7 @@ class AppointmentForm(forms.Form):
     calendar = forms.ChoiceField(label=_("Calendar"), required=False)
     all_day = forms.BooleanField(label=_("All day"), required=False)
     start_day, start_time = _day(_("First day")), _time(_("From"))
-    end_day, end_time = _day(_("Last day")), _time(_("To"))
+    end_day, end_time = _day(_("Last day")), _time(pgettext_lazy("time", "To"))
     time_zone = forms.CharField(label=_("Time zone"), required=False, max_length=100)
     location = forms.CharField(label=_("Location"), required=False, max_length=1000)
     recurrence = forms.CharField(

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import override
 from pydantic import BeforeValidator
 
 from ironbrain.accounts.access import Caller
@@ -117,6 +118,9 @@ class RespondInvitation(ActionKind[RespondArguments, Reply]):
         typed = {"response": form.cleaned_data["response"], "body": clean_text(form.cleaned_data["note"], "note")}
         return _proposal(account_of(action), content.model_copy(update=typed, deep=True))
 
+    def listed_summary(self, summary: str) -> str:
+        return wording.translated_summary(summary)
+
     def editable(self, content: Reply) -> dict[str, Any]:
         return {"response": content.response, "note": content.body}
 
@@ -193,11 +197,13 @@ def _proposal(account: MailAccount, reply: Reply) -> Proposal[Reply]:
     title = one_line(change.shown.summary[:200])
     reply.subject = f"{reply.response.title()}: {title}"
     reply.text = f"{me.name or me.address} {SENTENCES[reply.response]} this invitation.\n\n{reply.body}".strip()
+    with override("en"):
+        span = wording.span_in_words(*change.shown.times(account.owner.zone))
     return Proposal(
         account=account,
         content=reply,
         title=reply.subject,
-        summary=f"{wording.span_in_words(*change.shown.times(account.owner.zone))} · {reply.to[0].address}",
+        summary=f"{span} · {reply.to[0].address}",
         subject_ids=[reply.original.email_id] if reply.original else [],
         quotes=[account],
     )

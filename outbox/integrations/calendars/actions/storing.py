@@ -4,6 +4,8 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from ironbrain.catalog.errors import Refusal
 from outbox.attempts import Attempt
 
@@ -24,7 +26,7 @@ ACCEPTED = (HTTPStatus.OK, HTTPStatus.CREATED, HTTPStatus.NO_CONTENT, HTTPStatus
 def calendar_for(write: Write) -> Calendar:
     calendar = Calendar.objects.filter(id=write.calendar_id, is_shown=True).select_related("account").first()
     if calendar is None:
-        raise Refusal("not_found", "The calendar is gone, or no longer shown to agents.")
+        raise Refusal("not_found", gettext_noop("The calendar is gone, or no longer shown to agents."))
     return require_writable(calendar)
 
 
@@ -110,5 +112,7 @@ def _text_for(write: Write, current: Stored | None) -> str | None:
 
 
 def _changed_meanwhile() -> Refusal:
-    message = "The appointment was changed or deleted by someone else in the meantime, so nothing was written."
+    message = gettext_noop(
+        "The appointment was changed or deleted by someone else in the meantime, so nothing was written."
+    )
     return Refusal("conflict", message, "Read it again, and propose the change anew if it is still wanted.")

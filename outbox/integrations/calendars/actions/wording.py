@@ -1,13 +1,15 @@
 """An appointment in words, for reviewers."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo
 
+from dateutil.parser import parse
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, override
 
 from ..ical.values import DAY, Moment, is_day, wall
 from .content import Change, Details, read_iso
@@ -22,7 +24,7 @@ class Row:
 
 
 def day_in_words(moment: Moment) -> str:
-    return date_format(wall(moment).date(), "D j M Y")
+    return date_format(wall(moment).date(), _("D j M Y"))
 
 
 def span_in_words(start: Moment, end: Moment) -> str:
@@ -42,14 +44,33 @@ def when(details: Details, zone: tzinfo) -> str:
     return f"{here} ({zone})\n{there} ({details.time_zone})"
 
 
+@override("en")
 def summary(change: Change) -> str:
     shown = change.shown
     parts = [span_in_words(*shown.times(ZoneInfo(change.zone))), change.calendar_name]
     if shown.series_start:
         parts.append(_("whole series"))
     if count := len(change.told):
-        parts.append(ngettext("%(count)d person is told", "%(count)d people are told", count) % {"count": count})
+        parts.append(_told(count))
     return " · ".join(parts)
+
+
+def translated_summary(stored: str) -> str:
+    span, *rest = stored.split(" · ")
+    span = re.sub(r"\w{3} \d+ \w{3} \d{4}", lambda day: day_in_words(parse(day[0]).date()), span)
+    if (days := span.removesuffix(", all day")) != span:
+        span = _("%(days)s, all day") % {"days": days}
+    return " · ".join([span, *map(_translated_part, rest)])
+
+
+def _translated_part(part: str) -> str:
+    if told := re.fullmatch(r"([0-9]{1,4}) (?:person is|people are) told", part):
+        return _told(int(told[1]))
+    return _("whole series") if part == "whole series" else part
+
+
+def _told(count: int) -> str:
+    return ngettext("%(count)d person is told", "%(count)d people are told", count) % {"count": count}
 
 
 def rows(old: Details | None, new: Details | None) -> list[Row]:

@@ -3,5 +3,5 @@
 from ironbrain.catalog.errors import Refusal
 
 
-def invalid(message: str, hint: str = "") -> Refusal:
+def invalid(message: str, hint: object = "") -> Refusal:
     return Refusal("invalid_arguments", message, hint)

@@ -1,6 +1,9 @@
 import re
 from datetime import UTC, datetime, time
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
 from ..ical.blocks import Broken
 from ..ical.rules import TIME_FILTERS, Rule, join_rule, split_rule
 from ..ical.values import WEEKDAY_CODES, Moment, instant, is_day, read_moment, spell, wall, zone_of
@@ -27,7 +30,9 @@ PHRASE = re.compile(
     r"(?:until (?P<until>.+) |(?P<count>\d{1,4}) (?:times|occurrences) )?"
 )
 NEVER = {"", "none", "never", "no", "once"}
-HINT = "Use an RRULE such as FREQ=WEEKLY;BYDAY=MO,WE;COUNT=10, or words: every 2 weeks on Monday until 2027-06-30."
+HINT = gettext_lazy(
+    "Use an RRULE such as FREQ=WEEKLY;BYDAY=MO,WE;COUNT=10, or words: every 2 weeks on Monday until 2027-06-30."
+)
 
 
 def read_recurrence(text: str, start: Moment) -> str:
@@ -55,7 +60,7 @@ def check_start(text: str, start: Moment) -> None:
     except Broken as error:
         raise invalid(f"recurrence: {error}.", HINT) from None
     if rule.until and rule.until < rule.start:
-        raise invalid(f"recurrence: it ends on {rule.until:%Y-%m-%d}, before the start.")
+        raise invalid(_("recurrence: it ends on %s, before the start.") % f"{rule.until:%Y-%m-%d}")
     if not fits:
         message = f"recurrence: the start, {start:%A %Y-%m-%d}, is not a day of the rule {text}."
         raise invalid(message, "Start on the first occurrence, or give a recurrence that includes the start.")
@@ -76,7 +81,7 @@ def _from_words(text: str) -> dict[str, str]:
     match = PHRASE.fullmatch(" ".join(words.split()) + " ")
     # "Every second Tuesday" is each fortnight to some and each month to others.
     if not match or not (match["unit"] or match["days"]) or (match["ordinal"] and match["unit"] != "month"):
-        raise invalid(f"recurrence: “{text[:80]}” is not understood.", HINT)
+        raise invalid(_("recurrence: “%s” is not understood.") % text[:80], HINT)
     days = ",".join(ORDINALS.get(match["ordinal"], "") + day[:2].upper() for day in match["days"].split())
     if (match["ordinal"] and not days) or (days and not match["ordinal"] and match["unit"] in ("month", "year")):
         raise invalid(f"recurrence: “{text[:80]}” does not say which day.", "For example: monthly on the last Friday.")

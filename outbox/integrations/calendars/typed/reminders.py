@@ -1,6 +1,8 @@
 import re
 from collections.abc import Iterable
 
+from django.utils.translation import gettext as _
+
 from . import invalid
 
 MINUTES_IN = {"week": 10_080, "day": 1_440, "hour": 60, "minute": 1}
@@ -25,11 +27,11 @@ def _minutes(text: str) -> int:
         words = re.sub(r"^p|t|(?<!\d)0s$", "", words) or "0"
     if not words or AMOUNT.sub("", words):
         raise invalid(
-            f"reminders: “{text[:60]}” is not a time before the start.", "Write it like 15m, 2 hours or 1 day."
+            _("reminders: “%s” is not a time before the start.") % text[:60], _("Write it like 15m, 2 hours or 1 day.")
         )
     minutes = round(sum(float(number) * MINUTES_IN[UNITS[unit[:1]]] for number, unit in AMOUNT.findall(words)))
     if minutes > MAX_MINUTES:
-        raise invalid(f"reminders: “{text[:60]}” is more than four weeks before the start.")
+        raise invalid(_("reminders: “%s” is more than four weeks before the start.") % text[:60])
     return minutes
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from dateutil.relativedelta import relativedelta
 from django.utils.timezone import localdate
+from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
 
@@ -91,4 +92,7 @@ class TypedSpan:
 
 
 def _backwards(start: Moment, end: Moment) -> Refusal:
-    return invalid(f"The end ({end.isoformat()}) is not after the start ({start.isoformat()}).")
+    return invalid(
+        _("The end (%(end)s) is not after the start (%(start)s).")
+        % {"end": end.isoformat(), "start": start.isoformat()}
+    )

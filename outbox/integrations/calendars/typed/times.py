@@ -5,6 +5,7 @@ from time import strptime
 from zoneinfo import ZoneInfo
 
 from django.utils.timezone import now
+from django.utils.translation import gettext as _
 
 from ..ical.values import DAY, Moment
 from ..ical.zones import zone_names
@@ -46,7 +47,7 @@ def read_zone(text: str) -> ZoneInfo:
     # IANA's EST and MST never change their clocks, unlike most of the places that people mean by them.
     if not key or key in ("EST", "MST"):
         raise invalid(
-            f"The time zone “{text[:60]}” is unknown.", "Use a name such as Europe/Berlin or America/New_York."
+            _("The time zone “%s” is unknown.") % text[:60], _("Use a name such as Europe/Berlin or America/New_York.")
         )
     return ZoneInfo(key)
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Untrusted
 from ironbrain.scrubbing import Scrubber
@@ -64,7 +66,9 @@ def outcome_of(answer: dict[str, Any], scrubber: Scrubber) -> Outcome:
     counts = {"images": len(output.images), "itemsLeftOut": output.left_out, "charsLeftOut": len(text) - MOST_TEXT}
     result |= {name: count for name, count in counts.items() if count > 0}
     error = (
-        Refusal("tool_error", "The tool reported an error; the result has its words.") if answer["isError"] else None
+        Refusal("tool_error", gettext_noop("The tool reported an error; the result has its words."))
+        if answer["isError"]
+        else None
     )
     status = Status.FAILED if error else Status.SUCCEEDED
     return Outcome(status, result, error, text=text[:MOST_TEXT], images=output.images)

@@ -49,9 +49,10 @@ class ReadAll(SchoolKind[ActionArguments, Unread]):
         return Unread(notifications=unread)
 
     def lines(self, content: Unread) -> tuple[str, str]:
-        count = len(content.notifications)
-        title = ngettext("%(count)s notification", "%(count)s notifications", count) % {"count": count}
-        return title, ", ".join(each.title for each in content.notifications)
+        return _counted(len(content.notifications)), ", ".join(each.title for each in content.notifications)
+
+    def listed_title(self, title: str) -> str:
+        return _counted(int(title.split()[0]))
 
     def carry_out(self, link: Link, attempt: Attempt[Unread]) -> Json:
         """One that came after the proposal was not approved, and stays unread."""
@@ -62,3 +63,7 @@ class ReadAll(SchoolKind[ActionArguments, Unread]):
             json_of(link.post(path, attempt, headers=ACCEPT_JSON), object)
             attempt.checkpoint()
         return {"marked": len(approved), "stillUnread": len(unread) - len(approved)}
+
+
+def _counted(count: int) -> str:
+    return ngettext("%(count)s notification", "%(count)s notifications", count) % {"count": count}

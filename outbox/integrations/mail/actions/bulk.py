@@ -1,12 +1,13 @@
 """What moving and flagging share: many emails as one approval, from which the reviewer can untick some."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from django import forms
 from django.utils.html import format_html
-from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext, ngettext, override
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
@@ -70,13 +71,22 @@ class BulkKind(ActionKind[ArgumentsT, BatchT]):
     feature = "imap"
     tidies = True
 
+    def listed_title(self, title: str) -> str:
+        counted = re.fullmatch(r"(1) email|([2-9]|[1-9][0-9]{1,3}) emails", title)
+        return _counted(int(counted[1] or counted[2])) if counted else title
+
     def editable(self, content: BatchT) -> dict[str, Any]:
         return {"emailIds": [item.email.email_id for item in content.items]}
 
 
+def _counted(count: int) -> str:
+    return ngettext("%(count)d email", "%(count)d emails", count) % {"count": count}
+
+
 def propose(account: MailAccount, batch: BatchT, summary: str, must_ask: str = "") -> Proposal[BatchT]:
     emails = [item.email for item in batch.items]
-    count = ngettext("%(count)d email", "%(count)d emails", len(emails)) % {"count": len(emails)}
+    with override("en"):
+        count = _counted(len(emails))
     return Proposal(
         account=account,
         content=batch,

@@ -1,10 +1,11 @@
 """Marking emails as read or flagged, and putting the marks back."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Self
 
 from django import forms
-from django.utils.translation import gettext
+from django.utils.translation import gettext, override, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 from pydantic import model_validator
 
@@ -59,7 +60,7 @@ def _mark_field(name: str, label: Any) -> forms.NullBooleanField:
 
 class FlagForm(bulk.BulkForm):
     seen = _mark_field("seen", _("Read"))
-    flagged = _mark_field("flagged", _("Flag"))
+    flagged = _mark_field("flagged", pgettext_lazy("noun", "Flag"))
 
 
 class FlagKind(bulk.BulkKind[FlagArguments, Markings]):
@@ -82,6 +83,9 @@ class FlagKind(bulk.BulkKind[FlagArguments, Markings]):
             changes.record_flags(rows, **group[0].marks)
             done |= fates
         return bulk.conclude(bulk.outcomes(items, done))
+
+    def listed_summary(self, summary: str) -> str:
+        return re.sub(r"\w[^,;]*", lambda wording: gettext(wording[0]), summary)
 
     def can_undo(self, action: Action, content: Markings) -> bool:
         return bool(_markings_back(action, content))
@@ -125,7 +129,9 @@ class FlagBack(FlagKind):
 
 
 def _propose(account: MailAccount, items: list[Marking]) -> Proposal[Markings]:
-    return bulk.propose(account, Markings(items=items), "; ".join(dict.fromkeys(item.wording for item in items)))
+    with override("en"):
+        summary = "; ".join(dict.fromkeys(item.wording for item in items))
+    return bulk.propose(account, Markings(items=items), summary)
 
 
 def _mark(

@@ -146,7 +146,7 @@ def propose(letter: Letter, files: Attachments, *, is_draft: bool = False, must_
     return Proposal(
         account=files.account,
         content=letter,
-        title=letter.subject or _("(no subject)"),
+        title=letter.subject or "(no subject)",
         summary=", ".join(recipient.address for recipient in letter.recipients),
         blobs=files.blobs,
         due_at=letter.send_at,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.utils.translation import gettext as _
+from django.utils.translation import override
 
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail import compose
@@ -36,10 +37,11 @@ def reply(account: MailAccount, email: Email, arguments: LetterArguments, to_all
     letter.to = parse_addresses(arguments.to or []) or _addresses(author)
     if to_all:
         letter.cc = distinct([*_addresses([*author, *others]), *letter.cc])
-    attribution = _("On %(date)s, %(sender)s wrote:") % {
-        "date": _when(account, email),
-        "sender": parsing.listed([message_of(email).sender]),
-    }
+    with override(account.owner.usual_language):
+        attribution = _("On %(date)s, %(sender)s wrote:") % {
+            "date": _when(account, email),
+            "sender": parsing.listed([message_of(email).sender]),
+        }
     text = message_of(email).text
     lines = [f">{line}" if line[:1] in ("", ">") else f"> {line}" for line in text.split("\n")]
     letter.quote = "\n".join([attribution, *lines])
@@ -50,15 +52,17 @@ def reply(account: MailAccount, email: Email, arguments: LetterArguments, to_all
 
 def forward(account: MailAccount, email: Email, arguments: LetterArguments, files: Attachments) -> Letter:
     letter, message = _about(account, email, arguments, "Fwd: ", FORWARD_PREFIXES), message_of(email)
-    fields = {
-        _("From"): parsing.listed([message.sender]),
-        _("Date"): _when(account, email),
-        _("Subject"): message.subject,
-        _("To"): parsing.listed(message.to),
-        _("Cc"): parsing.listed(message.cc),
-    }
+    with override(account.owner.usual_language):
+        title = _("Forwarded message")
+        fields = {
+            _("From"): parsing.listed([message.sender]),
+            _("Date"): _when(account, email),
+            _("Subject"): message.subject,
+            _("To"): parsing.listed(message.to),
+            _("Cc"): parsing.listed(message.cc),
+        }
     lines = [f"{name}: {value}" for name, value in fields.items() if value]
-    heading = "\n".join([f"---------- {_('Forwarded message')} ----------", *lines])
+    heading = "\n".join([f"---------- {title} ----------", *lines])
     files.add_all_of(email)
     text, html = bodies.text_and_html(account, email, files.content_ids)
     letter.quote, letter.quote_html = f"{heading}\n\n{text}".rstrip("\n"), html and markup.from_text(heading) + html

@@ -54,7 +54,7 @@ class SettingsForm(forms.Form):
     def clean_archive_pattern(self) -> str:
         pattern = re.sub(r"(?i)\{(yyyy|mm)\}", lambda match: match[0].upper(), self.cleaned_data["archive_pattern"])
         if re.search(r"[{}*%]", re.sub(r"\{(YYYY|MM)\}", "", pattern)):
-            raise forms.ValidationError(_("Only {YYYY} and {MM} can be filled in, and * and % cannot be in a name."))
+            raise forms.ValidationError(_("Only {YYYY} and {MM} can be filled in, and a name cannot have * or %."))
         if pattern and pattern.strip("/ ").upper() in ("", "INBOX"):
             raise forms.ValidationError(_("Name a folder other than the inbox, such as Archive/{YYYY}."))
         return pattern
