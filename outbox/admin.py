@@ -30,7 +30,8 @@ class ActionAdmin(MetadataAdmin):
         "changed_at",
     ]
     list_filter = ["status", "kind", "organization", "created_at"]
-    list_select_related = ["agent", "owner", "organization"]
+    list_select_related = ()
+    list_prefetch = ["agent", "owner", "organization"]
     search_fields = ["id", "agent__name", "owner__email"]
     ordering = ["-created_at"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin import apps
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, URLResolver, path
 from django.utils.translation import gettext_lazy as _
@@ -36,6 +36,11 @@ class MetadataAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Read-only, and shows only what `fields` names (by default `list_display`)."""
 
     show_full_result_count = False
+    list_prefetch: Sequence[str] = ()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        """With a join, SQLite sorts the whole table to show its first page."""
+        return super().get_queryset(request).prefetch_related(*self.list_prefetch)
 
     def get_fields(self, request: HttpRequest, obj: Model | None = None) -> Sequence[Any]:  # type: ignore[override]
         return self.fields or self.list_display
