@@ -36,7 +36,7 @@ class Crew(Generic[JobT]):
     warm_up: Callable[[], object] = lambda: None
 
     due: list[JobT] = field(default_factory=list)
-    _busy: set[JobT] = field(default_factory=set)
+    busy: set[JobT] = field(default_factory=set)
     _started: dict[JobT, float] = field(default_factory=dict)
     _woken: threading.Event = field(default_factory=threading.Event)
     _on_duty: threading.Lock = field(default_factory=threading.Lock)
@@ -78,9 +78,9 @@ class Crew(Generic[JobT]):
     def _hand_out(self) -> None:
         self.due = list(self.find_due())
         # Where threads are short, the job that has waited longest comes first.
-        waiting = sorted(set(self.due) - self._busy, key=lambda job: self._started.get(job, 0))
-        for job in waiting[: self.most_threads and self.most_threads - len(self._busy)]:
-            self._busy.add(job)
+        waiting = sorted(set(self.due) - self.busy, key=lambda job: self._started.get(job, 0))
+        for job in waiting[: self.most_threads and self.most_threads - len(self.busy)]:
+            self.busy.add(job)
             self._started[job] = time.monotonic()
             threading.Thread(target=self._do, args=[job], daemon=True).start()
 
@@ -91,7 +91,7 @@ class Crew(Generic[JobT]):
             _recover()
         finally:
             connections.close_all()
-            self._busy.discard(job)
+            self.busy.discard(job)
 
 
 def _recover() -> None:

@@ -23,6 +23,7 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Arguments, Result
 from ironbrain.catalog.validation import validate
 from ironbrain.server.crews import call_crews
+from outbox.fields import VERBATIM
 from outbox.managed.listing import local, one
 from outbox.managed.models import Managed
 from outbox.text import one_line
@@ -73,7 +74,7 @@ class ChoicesField(ListField, forms.MultipleChoiceField):
 class EntriesField(ListField):
     """A list of texts, one to a line."""
 
-    widget = forms.Textarea({"rows": 2, "spellcheck": "false"})
+    widget = forms.Textarea({"rows": 2, **VERBATIM})
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value

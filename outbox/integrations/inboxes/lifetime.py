@@ -18,6 +18,8 @@ def forget_old_mail(cutoff: datetime | None, **_: Any) -> None:
     if cutoff:
         Run.objects.filter(finished_at__lt=cutoff).delete()
         Email.objects.filter(created_at__lt=cutoff, runs=None).delete()
+        # Without their digests, a folder that is numbered anew would hand those emails over again.
+        Inbox.objects.filter(watched_since__lt=cutoff).update(watched_since=cutoff)
 
 
 @receiver(restored)

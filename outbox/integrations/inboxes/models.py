@@ -53,6 +53,7 @@ class Email(Record):
     mail_id = models.CharField(max_length=60, blank=True, help_text="Its id in the mail index.")
     status = models.CharField(max_length=10, choices=Status, default=Status.RECEIVED)
     filtered_as = models.CharField(max_length=20, choices=Filter, blank=True)
+    unasked = models.PositiveIntegerField(default=0, help_text="The letters sent without asking that led to it.")
     deleted = models.BooleanField(default=False, help_text="The row stays, so that it is not taken in again.")
 
     class Meta:

@@ -5,6 +5,7 @@ and Agent would ask its makers for updates over a connection of its own.
 """
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -24,14 +25,18 @@ from ironbrain.network.addresses import host_of
 from ironbrain.network.async_http import async_http_client
 from ironbrain.network.failures import causes, connection_refusal
 from ironbrain.network.guard import PrivateAddress
+from ironbrain.scrubbing import Scrubber
 
 from ..models import BuiltInAgent
+from .toolbox import printable
 
 TIMEOUT = 600.0  # A local model on a CPU takes minutes.
 HEARTBEAT = 15.0
 MAX_ANSWER_BYTES = 2_000_000
 # Given none, the libraries would send the key from the operator's environment.
 NO_KEY = "none"
+# The libraries add these to every request, and have no option against it. They often hold a gateway's key.
+OPERATORS_HEADERS = ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS")
 # Two threads that import one package at once can each find the other's half.
 _importing = threading.Lock()
 
@@ -111,7 +116,7 @@ class Conversation:
         if status in (401, 403):  # The body often quotes a part of the key.
             return Refusal("auth_failed", f"{self.host} did not accept the key ({status}).", "Enter it again.")
         said = str(body.get("message") or body.get("error") or "") if isinstance(body, dict) else ""
-        said = (said.replace(self.key, "…") if self.key else said).replace("\0", "")[:300]
+        said = Scrubber([self.key]).text(printable(said))[:300]
         if status in (408, 429) or status >= 500:
             return Refusal("connection_failed", f"{self.host} cannot answer now ({status}). {said}".strip())
         return Refusal(
@@ -126,6 +131,8 @@ def _definition(tool: Operation) -> ToolDefinition:
 
 def _model(agent: BuiltInAgent, key: str, http: httpx2.AsyncClient) -> Model:
     """Each provider's library takes tens of megabytes, so only the one in use is imported."""
+    for variable in OPERATORS_HEADERS:
+        os.environ.pop(variable, None)
     options = {"base_url": agent.base_url, "api_key": key, "http_client": http, "max_retries": 0}
     return (_anthropic if agent.provider == BuiltInAgent.Provider.ANTHROPIC else _openai)(agent.model, options)
 

@@ -49,6 +49,7 @@ def caller_of(run: Run) -> Caller:
 
 def call(run: Run, place: str, name: str, given: Any) -> tuple[str, dict[str, Any]]:
     """What the model is answered, and the transcript's entry, which holds nothing that was read."""
+    runs.renew(run)  # A step's calls together can outlast the lease.
     caller = caller_of(run)
     entry: dict[str, Any] = {"tool": printable(name)[:100]}
     try:
@@ -58,10 +59,11 @@ def call(run: Run, place: str, name: str, given: Any) -> tuple[str, dict[str, An
         if refusal.code in STOPS_THE_RUN:
             raise
         return to_json({"error": refusal.as_json()}).decode(), entry | {"error": printable(refusal.message)}
-    action = {"actionId": str(answer.id)} if isinstance(answer, reports.ActionReport) else {}
-    return to_json(answer.as_json()).decode(), entry | action | (
-        {"trial": True} if isinstance(answer, Pretended) else {}
-    )
+    if isinstance(answer, reports.ActionReport):
+        entry["actionId"] = str(answer.id)
+    elif isinstance(answer, Pretended):
+        entry["trial"] = True
+    return to_json(answer.as_json()).decode(), entry
 
 
 def printable(text: str) -> str:
@@ -126,10 +128,8 @@ def _standing_equal(run: Run, draft: Draft) -> Action | None:
             continue
         first = earlier.revisions.get(number=1)
         recipients = revision.facts.get("recipients")
-        same_letter = recipients and (first.facts.get("recipients"), earlier.subject_ids) == (
-            recipients,
-            action.subject_ids,
-        )
+        same_people = recipients and first.facts.get("recipients") == recipients
+        same_letter = same_people and earlier.subject_ids == action.subject_ids
         if first.fingerprint == revision.fingerprint or (same_letter and earlier.run_link.run_id != run.id):
             return earlier
     return None

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 LANES = 4
+MOST_FURTHER_LANES = 12
 TURN = 10.0
 LONGEST_ANSWER = 8192
 MOST_CALLS_IN_A_STEP = 20
@@ -150,8 +151,11 @@ _agents_with_work = Prepared(lambda now: runs.due(now).values_list("agent", flat
 
 
 def lanes() -> list[tuple[UUID, int]]:
-    """Each agent has lanes of its own, so that a slow model holds up no other."""
-    return [(agent_id, lane) for agent_id in _agents_with_work(now=timezone.now()) for lane in range(LANES)]
+    """Each agent has lanes of its own, and all but the first are rationed, so that slow models hold up no other."""
+    agent_ids, busy = _agents_with_work(now=timezone.now()), crew.busy.copy()
+    further = [(agent_id, lane) for lane in range(1, LANES) for agent_id in agent_ids if (agent_id, lane) not in busy]
+    room = MOST_FURTHER_LANES - sum(lane > 0 for _agent_id, lane in busy)
+    return [*((agent_id, 0) for agent_id in agent_ids), *further[:room]]
 
 
 def _load_libraries() -> None:
@@ -161,12 +165,12 @@ def _load_libraries() -> None:
         import_module(f"pydantic_ai.models.{provider}")
 
 
-crew = Crew(
+crew: Crew[tuple[UUID, int]] = Crew(
     is_needed=lambda: BuiltInAgent.objects.exists(),
     warm_up=_load_libraries,
     find_due=lanes,
     work=lambda lane: work_for(lane[0]),
     interval=0.5,
-    most_threads=16,
+    most_threads=32,
 )
 runs.queued.connect(lambda **_: crew.wake(), weak=False)

@@ -52,6 +52,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "unasked",
+                    models.PositiveIntegerField(default=0, help_text="The letters sent without asking that led to it."),
+                ),
+                (
                     "deleted",
                     models.BooleanField(default=False, help_text="The row stays, so that it is not taken in again."),
                 ),

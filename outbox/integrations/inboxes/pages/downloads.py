@@ -14,6 +14,7 @@ from ironbrain.accounts.models import Audience
 from ironbrain.api.views import OperationView
 from ironbrain.catalog import bodies
 from ironbrain.catalog.calls import perform
+from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import OPERATIONS
 
 from ..stream import content, intake, operations
@@ -34,9 +35,11 @@ class Download(OperationView):
         self.caller = authenticate(request._request, Audience.API)
         grant = {"grantToken": token} if (token := request.headers.get("X-Ironbrain-Read-Grant")) else {}
         answer = perform(self.caller, OPERATIONS["emails_get"], request.GET.dict() | grant | path)
-        if isinstance(answer.result, operations.WholeEmail):
-            return as_file(self.caller, answer.result.id)
-        return HttpResponse(answer.text, content_type="application/json", status=202)
+        if not isinstance(answer.result, operations.WholeEmail):
+            return HttpResponse(answer.text, content_type="application/json", status=202)
+        if answer.result.gone:  # It may lie in an account that the inbox has left, whose rules were not asked.
+            raise Refusal("not_found", "The email has left the inbox's account, or is in a hidden folder.")
+        return as_file(self.caller, answer.result.id)
 
 
 class Pipe(OperationView):

@@ -6,6 +6,7 @@ from email.utils import getaddresses
 from functools import cached_property
 from uuid import UUID
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
@@ -63,14 +64,20 @@ class Sieve:
         identities = Identity.objects.filter(account__in=ids).values_list("address", flat=True)
         return set(map(in_ascii, [*accounts, *identities]))
 
-    def objection(self, header: Part) -> str:
+    def sift(self, header: Part, **fields: str) -> Email:
+        """The inbox's email for this message, not yet saved."""
+        answered = self._our_actions(f"{header.line('in-reply-to')} {header.line('references')}")
+        unasked = _sent_unasked(answered) if answered else 0
+        objection = self._objection(header, unasked, answers_us=bool(answered))
+        return Email(inbox=self.inbox, unasked=unasked, filtered_as=objection, **fields)
+
+    def _objection(self, header: Part, unasked: int, *, answers_us: bool) -> str:
         senders = _addresses(header, "from")
         if senders & self.own_addresses or self._our_actions(header.line("message-id")):
             return Email.Filter.OWN
-        answered = self._our_actions(f"{header.line('in-reply-to')} {header.line('references')}")
-        if _is_automatic_reply(header, senders, answers_us=bool(answered)):
+        if _is_automatic_reply(header, senders, answers_us=answers_us):
             return Email.Filter.AUTOMATIC
-        if len(answered) >= MOST_UNASKED_IN_THREAD and _sent_unasked(answered) >= MOST_UNASKED_IN_THREAD:
+        if unasked >= MOST_UNASKED_IN_THREAD:
             return Email.Filter.LOOP
         if not _admits(self.inbox.senders, senders):
             return Email.Filter.SENDER
@@ -79,7 +86,9 @@ class Sieve:
     def _our_actions(self, message_ids: str) -> list[UUID]:
         """A message that Ironbrain sends has its action's id in its Message-ID."""
         ids = OUR_MESSAGE_ID.findall(message_ids)[-100:]
-        ours = Action.objects.filter(id__in=ids, owner=self.inbox.membership.person_id)
+        person = self.inbox.membership.person_id
+        # On a shared account, an action is the account owner's.
+        ours = Action.objects.filter(Q(owner=person) | Q(agent__person=person), id__in=ids)
         return list(ours.values_list("id", flat=True)) if ids else []
 
 
@@ -96,5 +105,10 @@ def _is_automatic_reply(header: Part, senders: set[str], *, answers_us: bool) ->
 
 
 def _sent_unasked(action_ids: list[UUID]) -> int:
-    """Two agents that answer each other mark nothing as automatic."""
-    return Decision.objects.filter(revision__action__in=action_ids).exclude(mode="").count()
+    """Two agents that answer each other mark nothing as automatic.
+
+    References may name only the last letter, so the count also goes on from the email that led to that one.
+    """
+    by_rule = Decision.objects.filter(revision__action__in=action_ids).exclude(mode="")
+    earlier = list(by_rule.values_list("revision__action__run_link__run__email__unasked", flat=True))
+    return max([len(earlier), *(count + 1 for count in earlier if count)])

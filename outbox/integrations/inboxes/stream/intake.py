@@ -69,7 +69,7 @@ def read_submission(caller: Caller, inbox_id: UUID, raw: bytes, external_id: str
         raise Refusal("invalid_arguments", "This is not an email: it has no From, To, Subject or Message-ID.", hint)
     heading = asdict(parsing.parse_parts(root))
     digest = hashlib.sha256(raw.replace(b"\r\n", b"\n").rstrip()).hexdigest()
-    email = Email(inbox=inbox, digest=digest, external_id=external_id, filtered_as=Sieve(inbox).objection(root))
+    email = Sieve(inbox).sift(root, digest=digest, external_id=external_id)
     return Submitted(email, Submission(email=email, text=heading.pop("text"), heading=heading, raw=raw))
 
 

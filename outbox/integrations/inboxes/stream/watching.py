@@ -144,9 +144,9 @@ def _catch_up(mirror: Mirror, folder: index.Folder, inbox: Inbox) -> bool:
     mirror.fill(folder, [uid for uid, pending in wanted if pending])
     batch = list(rows.filter(uid__range=(wanted[0][0], wanted[-1][0])))
     if any(row.pending for row in batch):
-        raise Refusal("server_refused", _("The mail server does not hand over a new message."))
-    _advance(inbox, _sifted(mirror.client, folder, inbox, batch), next_uid=wanted[-1][0] + 1)
-    return len(wanted) == AT_ONCE
+        raise _not_handed_over()
+    advanced = _advance(inbox, _sifted(mirror.client, folder, inbox, batch), next_uid=wanted[-1][0] + 1)
+    return len(wanted) == AT_ONCE or not advanced
 
 
 def _sifted(client: imap.Client, folder: index.Folder, inbox: Inbox, batch: list[index.Email]) -> list[Email]:
@@ -154,23 +154,23 @@ def _sifted(client: imap.Client, folder: index.Folder, inbox: Inbox, batch: list
     shown = {row.uid: row for row in batch if row.message_id and not row.veiled and not row.deleted}
     client.select(folder.name)
     header_of, sieve = {head.uid: head.header for head in download.heads(client, shown)}, Sieve(inbox)
+    if shown.keys() - header_of.keys():  # Unsifted, our own mail could start a run. The next look sees if it has left.
+        raise _not_handed_over()
     return [
-        Email(
-            inbox=inbox,
-            digest=row.fingerprint,
-            mail_id=row.public_id,
-            filtered_as=sieve.objection(mime.read_header(header_of.get(uid, b""))),
-        )
+        sieve.sift(mime.read_header(header_of[uid]), digest=row.fingerprint, mail_id=row.public_id)
         for uid, row in shown.items()
     ]
 
 
 @transaction.atomic
-def _advance(inbox: Inbox, emails: list[Email], **position: int) -> None:
+def _advance(inbox: Inbox, emails: list[Email], **position: int) -> bool:
+    """False if the inbox has changed since it was read."""
     current = intake.lock(inbox)
-    if current and (current.changed_at, current.next_uid) == (inbox.changed_at, inbox.next_uid):
-        Inbox.objects.filter(id=inbox.id).update(problem="", **position)
-        intake.add(inbox, emails)
+    if not current or (current.changed_at, current.next_uid) != (inbox.changed_at, inbox.next_uid):
+        return False
+    Inbox.objects.filter(id=inbox.id).update(problem="", **position)
+    intake.add(inbox, emails)
+    return True
 
 
 def _await_news(client: imap.Client, mailbox: str, is_wanted: Callable[[], bool]) -> None:
@@ -190,6 +190,10 @@ def _pause(seconds: float, goes_on: Callable[[], bool], wait: Callable[[float], 
     until = time.monotonic() + seconds
     while goes_on() and (left := until - time.monotonic()) > 0 and not wait(min(left, 1)):
         pass
+
+
+def _not_handed_over() -> Refusal:
+    return Refusal("server_refused", _("The mail server does not hand over a new message."))
 
 
 def _no_such_folder(name: str) -> Refusal:

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from ironbrain.accounts.models import Membership
 from ironbrain.catalog.errors import Refusal
-from ironbrain.server.signals import restored
+from ironbrain.server.signals import forget_before, restored
+from outbox import rules
 from outbox.integrations.inboxes.models import Email, Inbox, Run, Submission
 from outbox.integrations.inboxes.stream import watching
 from outbox.integrations.inboxes.stream.family import INBOXES
@@ -56,6 +57,27 @@ def test_a_folder_that_is_made_anew_repeats_nothing_and_misses_nothing(office, m
     assert subjects(manager) == ["Second", "First"]
 
 
+def test_mail_that_retention_has_forgotten_does_not_return_with_new_numbers(office):
+    def days_ago(days):
+        return timezone.now() - timedelta(days=days)
+
+    office.change_inbox(mailbox="archive")
+    old = mail("Old")
+    office.imap.append(old, folder="Archiv", date=days_ago(50))
+    look()
+    Inbox.objects.update(watched_since=days_ago(60))
+    run_agents()
+    Email.objects.update(created_at=days_ago(50))
+    Run.objects.update(finished_at=days_ago(50))
+    forget_before.send(None, cutoff=days_ago(30))
+    with office.imap.client() as client:
+        client.delete_folder("Archiv")
+        client.create_folder("Archiv")
+    office.imap.append(old, folder="Archiv", date=days_ago(50))
+    look()
+    assert not Email.objects.exists()
+
+
 def test_mail_that_came_while_it_was_off_or_before_a_restore_starts_nothing(office, manager):
     office.change_inbox(enabled=False)
     earlier = timezone.now() - timedelta(hours=1)
@@ -96,6 +118,24 @@ def test_the_watcher_sees_mail_arrive_and_outlasts_a_dropped_link(
         watcher.join()
     assert idling.is_set() != bool(hide)
     assert Inbox.objects.get().problem == ""
+
+
+def test_mail_that_leaves_before_it_is_sifted_starts_nothing_and_holds_up_nothing(office, manager, monkeypatch):
+    real = watching._sifted
+
+    def remove_first(*arguments):
+        with office.imap.client() as client:
+            client.select_folder("INBOX")
+            client.delete_messages(client.search())
+            client.expunge()
+        arguments[0].noop()
+        return real(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(Refusal):
+        patch.setattr(watching, "_sifted", remove_first)
+        office.arrive("Away", Auto_Submitted="auto-replied")
+    office.arrive("Next")
+    assert (subjects(manager), Run.objects.count()) == (["Next"], 1)
 
 
 def test_a_hidden_or_missing_folder_is_refused_by_name(office):
@@ -198,6 +238,14 @@ def test_reads_are_held_as_other_mail_reads_are(office, manager):
     office.owner.confirm(held.json())
     grant = manager.call("get_action", actionId=held.json()["id"])["grantToken"]
     assert manager.http.get(url, headers={"X-Ironbrain-Read-Grant": grant}).content == office.imap.raw()[0]
+
+
+def test_an_inbox_that_has_left_an_account_is_no_way_round_its_rules(office, manager):
+    url = f"/api/inbox/emails/{office.arrive('Salary', 'Confidential').id}/raw"
+    assert manager.http.get(url).status_code == 200
+    rules.set_mode(office.owner.caller, "read_mail", "Deny", account=office.account)
+    office.change_inbox(account_id=None, mailbox="")
+    assert manager.http.get(url).status_code == 404
 
 
 def test_mail_in_a_folder_that_is_hidden_later_is_no_longer_shown(office, manager):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -145,6 +146,16 @@ def test_a_new_address_gets_neither_the_stored_key_nor_the_operators(office, mod
     assert [request.headers["authorization"] for request in model.requests] == ["Bearer sk-marker", "Bearer none"]
 
 
+@pytest.mark.promise(10)
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_nothing_of_the_operators_environment_reaches_a_model(office, model, monkeypatch, provider):
+    for name in ("API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "CUSTOM_HEADERS"):
+        monkeypatch.setenv(f"{provider.upper()}_{name}", "X-Gateway: operators")
+    office.change_agent(provider=provider, base_url=model.url)
+    assert office.process().status == "succeeded"
+    assert "operators" not in str(model.requests[0].headers)
+
+
 @pytest.mark.promise(12)
 def test_the_model_is_reached_only_through_the_guard(office, model, settings):
     settings.PRIVATE_HOSTS = []
@@ -172,6 +183,16 @@ def test_parallel_workers_run_each_email_once_and_keep_to_the_daily_cap(transact
     at_once(*[run_agents] * 4)
     outcomes = sorted(run.error["code"] if run.error else "done" for run in Run.objects.all())
     assert (outcomes, len(model.requests)) == (["daily_cap"] * 3 + ["done"] * 5, 5)
+
+
+def test_busy_agents_leave_a_thread_for_each_other_one(office, model, monkeypatch):
+    for name in "BCDEFGHIJ":
+        save(AGENTS, office.owner, name=name, prompt="?", model="m", base_url=model.url, inbox_ids=[office.inbox.id])
+    office.arrive()
+    lanes = working.lanes()
+    assert len({agent for agent, _lane in lanes}) == 10 and len(lanes) < working.crew.most_threads
+    monkeypatch.setattr(working.crew, "busy", set(lanes))
+    assert set(working.lanes()) <= set(lanes)
 
 
 def test_reprocessing_runs_again_and_repeats_only_what_was_turned_down(office, model, manager):
@@ -232,9 +253,14 @@ def test_an_email_has_failed_if_any_of_its_agents_has(office, model):
     assert Email.objects.get().status == "failed"
 
 
-def test_two_agents_that_answer_each_other_stop(office, model, smtp):
+@pytest.mark.parametrize("case", ["whole thread", "no references", "shared account"])
+def test_two_agents_that_answer_each_other_stop(office, model, smtp, teammate, case):
     office.owner.set_mode("reply_email", "AllowAlways")
     Rule.objects.update(recipients=["anna@example.org"])
+    if case == "shared account":
+        office.change_inbox(enabled=False)
+        teammate.given(office.account)
+        office = replace(office, owner=teammate).open()
     answering = None
     for body in ("Thanks, noted.", "Which day would suit you?", "I will look at the figures.", "Never sent."):
         model.steps = [reply(body)]
@@ -242,6 +268,8 @@ def test_two_agents_that_answer_each_other_stop(office, model, smtp):
         run_agents()
         work()
         answering = smtp.deliveries[-1].message
+        if case == "no references":
+            del answering["References"]
     assert (len(smtp.deliveries), email.filtered_as) == (3, "loop")
     assert office.arrive(answering=answering, Auto_Submitted="auto-generated").filtered_as == "automatic_reply"
     assert office.arrive(message_id=answering["Message-ID"]).filtered_as == "own_mail"
