@@ -5,6 +5,7 @@ from typing import Any
 
 from django.dispatch import receiver
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from ironbrain.catalog.errors import Refusal
 from ironbrain.server.signals import forget_before, restored
@@ -25,5 +26,6 @@ def forget_old_mail(cutoff: datetime | None, **_: Any) -> None:
 @receiver(restored)
 def repeat_nothing(**_: Any) -> None:
     """What the backup has not finished, or not yet taken in, may have been dealt with since it was made."""
-    runs.stop(Run.objects.all(), Refusal("restored", "A backup was restored while this run was unfinished."))
+    message = gettext_noop("A backup was restored while this run was unfinished.")
+    runs.stop(Run.objects.all(), Refusal("restored", message))
     Inbox.objects.update(uid_validity=-1, watched_since=timezone.now())

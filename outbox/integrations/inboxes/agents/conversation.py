@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import httpx2
+from django.utils.translation import gettext as _
 from pydantic_ai import messages
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import ModelHTTPError
@@ -109,19 +110,21 @@ class Conversation:
             if any(isinstance(cause, PrivateAddress) for cause in causes(error)):
                 refusal.code = "forbidden"
             return refusal
-        message = f"The answer from {self.host} is not one of this API."
-        return Refusal("server_refused", message, "Check the agent's API and address.")
+        message = _("The answer from %(host)s is not one of this API.") % {"host": self.host}
+        return Refusal("server_refused", message, _("Check the agent's API and address."))
 
     def _refusal_by_status(self, status: int, body: Any) -> Refusal:
+        values = {"host": self.host, "status": status}
         if status in (401, 403):  # The body often quotes a part of the key.
-            return Refusal("auth_failed", f"{self.host} did not accept the key ({status}).", "Enter it again.")
+            message = _("%(host)s did not accept the key (%(status)s).") % values
+            return Refusal("auth_failed", message, _("Enter it again."))
         said = str(body.get("message") or body.get("error") or "") if isinstance(body, dict) else ""
         said = Scrubber([self.key]).text(printable(said))[:300]
+        values["status"] = f"{status}: {said}" if said else status
         if status in (408, 429) or status >= 500:
-            return Refusal("connection_failed", f"{self.host} cannot answer now ({status}). {said}".strip())
-        return Refusal(
-            "server_refused", f"{self.host} answered {status}. {said}".strip(), "Check the model and address."
-        )
+            return Refusal("connection_failed", _("%(host)s cannot answer now (%(status)s).") % values)
+        message = _("%(host)s refused the request (%(status)s).") % values
+        return Refusal("server_refused", message, _("Check the model and address."))
 
 
 def _definition(tool: Operation) -> ToolDefinition:

@@ -6,7 +6,7 @@ from django import forms
 from django.core.validators import RegexValidator
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 from pydantic import BeforeValidator, Field
 
@@ -173,7 +173,7 @@ class Agents(Family[BuiltInAgent]):
 
     @transaction.atomic
     def delete(self, caller: Caller, row: BuiltInAgent) -> None:
-        runs.stop(Run.objects.filter(agent=row.agent), Refusal("not_found", "The agent was deleted."))
+        runs.stop(Run.objects.filter(agent=row.agent), Refusal("not_found", gettext_noop("The agent was deleted.")))
         super().delete(caller, row)
         revoke_agent(caller, row.agent)
 

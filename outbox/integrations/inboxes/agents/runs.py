@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Agent, Membership
@@ -70,13 +71,13 @@ def claim(agent_id: UUID) -> tuple[Run, BuiltInAgent] | None:
 
 def _objection(run: Run, agent: BuiltInAgent) -> Refusal | None:
     if not agent.agent.is_live:
-        return Refusal("forbidden", "The agent has lost its access.")
+        return Refusal("forbidden", _("The agent has lost its access."))
     if run.status == Run.Status.RUNNING and run.failures + 1 >= MOST_FAILURES:
-        return Refusal("internal_error", "The worker ended in the middle of this run, again and again.")
+        return Refusal("internal_error", _("The worker ended in the middle of this run, again and again."))
     today = Run.objects.filter(agent=agent.id, started_at__gt=timezone.now() - timedelta(days=1))
     if run.started_at is None and today.count() >= agent.max_runs_per_day:
-        message = f"The agent's cap of {agent.max_runs_per_day:,} runs in a day is reached."
-        return Refusal("daily_cap", message, "Raise the cap, or reprocess the email later.")
+        message = _("The agent's cap of %(most)s runs in a day is reached.") % {"most": agent.max_runs_per_day}
+        return Refusal("daily_cap", message, _("Raise the cap, or reprocess the email later."))
     return None
 
 

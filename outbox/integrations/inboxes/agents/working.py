@@ -11,6 +11,7 @@ from uuid import UUID
 
 from django.db.models import DateTimeField
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
 from ironbrain.accounts.access import Caller
@@ -66,7 +67,7 @@ def _attempt(run: Run, agent: BuiltInAgent) -> None:
         raise
     except Exception:
         logger.exception("A run failed.")
-        refusal = Refusal("internal_error", "Ironbrain failed unexpectedly.", "The server's log has the cause.")
+        refusal = Refusal("internal_error", _("Ironbrain failed unexpectedly."), _("The server's log has the cause."))
     runs.conclude(run, refusal)
 
 
@@ -93,7 +94,8 @@ def _step(run: Run, agent: BuiltInAgent, conversation: Conversation) -> bool:
     """Answers the model's calls and asks it again. True if it has made further calls."""
     if calls := conversation.open_calls():
         if len(calls) > MOST_CALLS_IN_A_STEP:
-            raise Refusal("step_cap", f"The model made more than {MOST_CALLS_IN_A_STEP} calls in one step.")
+            message = _("The model made more than %(most)s calls in one step.") % {"most": MOST_CALLS_IN_A_STEP}
+            raise Refusal("step_cap", message)
         made = [toolbox.call(run, f"{run.steps}.{at}", call.tool_name, call.args) for at, call in enumerate(calls)]
         run.transcript[-1]["calls"] = [entry for _answer, entry in made]
         conversation.answer([answer for answer, _entry in made])
@@ -104,17 +106,17 @@ def _step(run: Run, agent: BuiltInAgent, conversation: Conversation) -> bool:
     run.output_tokens += reply.output_tokens
     run.transcript.append({"text": toolbox.printable(reply.text), "calls": []})
     if reply.is_cut_off:
-        raise Refusal("token_cap", "The model's answer was cut off at the limit of tokens.")
+        raise Refusal("token_cap", _("The model's answer was cut off at the limit of tokens."))
     return bool(conversation.open_calls())
 
 
 def _tokens_left(run: Run, agent: BuiltInAgent) -> int:
     if run.steps >= agent.max_steps:
-        raise Refusal("step_cap", f"The cap of {agent.max_steps} steps in a run is reached.", "Raise it, if need be.")
+        message = _("The cap of %(most)s steps in a run is reached.") % {"most": agent.max_steps}
+        raise Refusal("step_cap", message, _("Raise it, if need be."))
     if (left := agent.max_tokens - run.input_tokens - run.output_tokens) <= 0:
-        raise Refusal(
-            "token_cap", f"The cap of {agent.max_tokens:,} tokens in a run is reached.", "Raise it, if need be."
-        )
+        message = _("The cap of %(most)s tokens in a run is reached.") % {"most": agent.max_tokens}
+        raise Refusal("token_cap", message, _("Raise it, if need be."))
     return left
 
 
@@ -143,7 +145,7 @@ def _grant(caller: Caller, run: Run) -> str | None:
     if run.held_read is None:
         return None
     if run.held_read.status != Status.SUCCEEDED:
-        raise Refusal("denied_by_policy", "Nobody allowed the agent to read this email.")
+        raise Refusal("denied_by_policy", _("Nobody allowed the agent to read this email."))
     return reports.report(caller, run.held_read).grant_token
 
 
@@ -173,4 +175,4 @@ crew: Crew[tuple[UUID, int]] = Crew(
     interval=0.5,
     most_threads=32,
 )
-runs.queued.connect(lambda **_: crew.wake(), weak=False)
+runs.queued.connect(lambda **_signal: crew.wake(), weak=False)

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Agent, Permission
@@ -116,5 +117,5 @@ def delete(caller: Caller, email: Email) -> None:
     Email.objects.filter(id=email.id).update(deleted=True, external_id="")
     Submission.objects.filter(email=email).delete()
     email.runs.update(transcript=[], conversation="")
-    runs.stop(email.runs.all(), Refusal("not_found", "The email was deleted from the inbox."))
+    runs.stop(email.runs.all(), Refusal("not_found", gettext_noop("The email was deleted from the inbox.")))
     email.inbox.log("email.deleted", email, caller, inboxId=str(email.inbox_id))

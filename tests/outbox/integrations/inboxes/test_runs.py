@@ -254,7 +254,7 @@ def test_an_email_has_failed_if_any_of_its_agents_has(office, model):
 
 
 @pytest.mark.parametrize("case", ["whole thread", "no references", "shared account"])
-def test_two_agents_that_answer_each_other_stop(office, model, smtp, teammate, case):
+def test_two_agents_that_answer_each_other_stop(office, model, smtp, manager, teammate, case):
     office.owner.set_mode("reply_email", "AllowAlways")
     Rule.objects.update(recipients=["anna@example.org"])
     if case == "shared account":
@@ -267,6 +267,7 @@ def test_two_agents_that_answer_each_other_stop(office, model, smtp, teammate, c
         email = office.arrive(text=f"About: {body}", **({"answering": answering} if answering else {}))
         run_agents()
         work()
+        manager.call("list_emails", mailbox="sent")  # Within one second, the order of indexing tells what came first.
         answering = smtp.deliveries[-1].message
         if case == "no references":
             del answering["References"]
