@@ -15,7 +15,8 @@ from ironbrain.accounts.models import Agent, Permission
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Result
 from ironbrain.events.models import Counter, Event
-from outbox.access import visible_actions
+from outbox.access import newest_visible, visible_actions
+from outbox.models import Action
 
 GROUPS = (
     *("action", "email", "run", "inbox", "agent", "webhook", "account"),
@@ -26,6 +27,7 @@ TYPE = re.compile(r"([a-z_]+)(?:\.([a-z_]{1,30}|\*))?")
 CODE = re.compile(r"[\w.:/-]{0,64}", re.ASCII)
 CHARTED = ("proposed", "approved", "edited", "rejected")
 CHARTED_FOR = timedelta(days=30)
+MOST_CHARTED = 1000
 
 
 class EventShown(Result):
@@ -103,17 +105,21 @@ def _is_code(value: Any) -> bool:
 
 
 def decisions_by_agent(caller: Caller) -> list[tuple[Agent, dict[str, int]]]:
-    """How many actions of the last 30 days each agent proposed, and how many were approved, edited and rejected."""
+    """How many of the latest actions each agent proposed, and how many were approved, edited and rejected."""
 
     def logged(*names: str, **conditions: Any) -> Q:
         return Q(Exists(Event.objects.filter(subject=OuterRef("id"), type__in=names, **conditions)))
 
-    recent = visible_actions(caller).filter(created_at__gt=timezone.now() - CHARTED_FOR).exclude(agent=None)
-    rows = recent.values("agent").annotate(
-        proposed=Count("id"),
-        approved=Count("id", filter=logged("action.approved", "action.allowed")),
-        edited=Count("id", filter=Q(revision__gt=1)),
-        rejected=Count("id", filter=logged("action.rejected", agent=None)),
+    recent = newest_visible(caller, Q(created_at__gt=timezone.now() - CHARTED_FOR, agent__isnull=False), MOST_CHARTED)
+    rows = (
+        Action.objects.filter(id__in=recent.values("id"))
+        .values("agent")
+        .annotate(
+            proposed=Count("id"),
+            approved=Count("id", filter=logged("action.approved", "action.allowed")),
+            edited=Count("id", filter=Q(revision__gt=1)),
+            rejected=Count("id", filter=logged("action.rejected", agent=None)),
+        )
     )
     busiest = list(rows.order_by("-proposed")[:8])
     agents = Agent.objects.in_bulk([row["agent"] for row in busiest])

@@ -25,6 +25,7 @@ from ..stream import content
 from ..stream.operations import EmailFilters, emails_list
 
 OFFERED_FOR_TRIAL = 15
+ACCOUNTS_FOR_TRIAL = 3
 
 
 def run_rows(caller: Caller, filters: operations.RunFilters | None = None, **conditions: Any) -> dict[str, Any]:
@@ -70,11 +71,15 @@ def trial(request: HttpRequest, caller: Caller, row_id: UUID) -> HttpResponse:
 
 
 def _latest_mail(caller: Caller, agent: BuiltInAgent) -> list[Any]:
-    usable = caller.limited_to([UUID(key) for key in agent.account_ids]) if agent.account_ids else caller
+    """Of a few accounts, since each one's server is asked. Those that its inboxes watch come first."""
+    watched = {inbox.account_id for inbox in agent.inboxes.all()}
+    ids = [account.id for account in caller.accounts_of("mail", "imap")]
+    usable = [key for key in ids if not agent.account_ids or str(key) in agent.account_ids]
+    asked = sorted(usable, key=lambda key: key not in watched)[:ACCOUNTS_FOR_TRIAL]
     listing = OPERATIONS["list_emails"]
     with suppress(Refusal):
-        if usable.accounts_of("mail", "imap"):
-            page: Any = listing.run(usable, validate(listing.input, {"limit": OFFERED_FOR_TRIAL}))
+        if asked:
+            page: Any = listing.run(caller.limited_to(asked), validate(listing.input, {"limit": OFFERED_FOR_TRIAL}))
             return list(page.items)
     return []
 

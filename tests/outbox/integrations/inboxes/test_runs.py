@@ -254,7 +254,7 @@ def test_an_email_has_failed_if_any_of_its_agents_has(office, model):
 
 
 @pytest.mark.parametrize("case", ["whole thread", "no references", "shared account"])
-def test_two_agents_that_answer_each_other_stop(office, model, smtp, manager, teammate, case):
+def test_two_agents_that_answer_each_other_stop(office, model, smtp, teammate, case):
     office.owner.set_mode("reply_email", "AllowAlways")
     Rule.objects.update(recipients=["anna@example.org"])
     if case == "shared account":
@@ -267,10 +267,13 @@ def test_two_agents_that_answer_each_other_stop(office, model, smtp, manager, te
         email = office.arrive(text=f"About: {body}", **({"answering": answering} if answering else {}))
         run_agents()
         work()
-        manager.call("list_emails", mailbox="sent")  # Within one second, the order of indexing tells what came first.
         answering = smtp.deliveries[-1].message
         if case == "no references":
             del answering["References"]
+            with office.imap.client() as client:  # Within one second, the copy could pass for a later answer.
+                client.select_folder(client.find_special_folder(rb"\Sent"))
+                client.delete_messages(client.search())
+                client.expunge()
     assert (len(smtp.deliveries), email.filtered_as) == (3, "loop")
     assert office.arrive(answering=answering, Auto_Submitted="auto-generated").filtered_as == "automatic_reply"
     assert office.arrive(message_id=answering["Message-ID"]).filtered_as == "own_mail"
