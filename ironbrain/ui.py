@@ -9,6 +9,7 @@ from django.templatetags.static import static
 from django.utils import formats, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ironbrain import navigation
@@ -53,4 +54,5 @@ def _day(local: datetime) -> str:
     today = timezone.localdate(timezone=local.tzinfo)
     if (days := (local.date() - today).days) in NEAR_DAYS:
         return str(NEAR_DAYS[days])
-    return formats.date_format(local, "j M" if local.year == today.year else "j M Y")
+    # Translators: Formats of Django's date filter.
+    return formats.date_format(local, gettext("j M") if local.year == today.year else gettext("j M Y"))

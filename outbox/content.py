@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.utils.translation import gettext_noop
 from pydantic_core import to_json
 
 from ironbrain.accounts.models import Person
@@ -68,7 +69,7 @@ def keep_blobs(action: Action, blobs: Iterable[bytes]) -> None:
 def read_blob(action: Action, key: str) -> bytes:
     stored = action.blobs.filter(sha256=key).values_list("data", flat=True).first()
     if stored is None or sha256(data := bytes(stored)) != key:
-        raise Refusal("conflict", "An attachment is missing or was changed after it was proposed.")
+        raise Refusal("conflict", gettext_noop("An attachment is missing or was changed after it was proposed."))
     return data
 
 

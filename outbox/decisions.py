@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
@@ -156,7 +157,7 @@ def settle(caller: Caller, action: Action, *, happened: bool) -> None:
     """A person has looked, and says how an action with an unknown outcome ended."""
     _require_person(caller, action)
     _require_status(action, Status.UNKNOWN)
-    error = None if happened else Refusal("not_done", "A person found that it did not happen.").as_json()
+    error = None if happened else Refusal("not_done", gettext_noop("A person found that it did not happen.")).as_json()
     status = Status.SUCCEEDED if happened else Status.FAILED
     settled = {"status": status.value, "detail": ""}
     outcomes = [outcome | settled if outcome["status"] == "unknown" else outcome for outcome in action.outcomes]

@@ -135,6 +135,13 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
         """What `preview_template` gets beside `action` and `content`."""
         return {}
 
+    def listed_title(self, title: str) -> str:
+        """Title and summary are stored in English. A kind that words them itself translates them here."""
+        return title
+
+    def listed_summary(self, summary: str) -> str:
+        return summary
+
     def outgoing(self, content: ContentT) -> Outgoing | None:
         """What the common warnings look at; None if nobody else gets to see it."""
         addresses = self.facts(content).get("recipients")

@@ -9,6 +9,7 @@ from typing import Any
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.access import Caller
 from outbox import content
@@ -22,6 +23,24 @@ from outbox.templatetags.outline import outline, words
 MOST_COMPARED = 600
 WORD = re.compile(r"\s+|\S*[^\s.,;:!?]|[.,;:!?]+")  # Punctuation ends a word, but splits no address.
 LINE = re.compile(r".*\n|.+")
+# Other fields are named by their own words, which the catalog has from the forms.
+LABELS = {
+    "body": _("Body"),
+    "signed": _("Signed"),
+    "quotesOriginal": _("Quotes original"),
+    "sendAt": _("Send at"),
+    "emailIds": _("Emails"),
+    "toMailbox": _("To folder"),
+    "seen": _("Read"),
+    "flagged": _("Flagged"),
+    "summary": _("Title"),
+    "start": _("Start"),
+    "end": _("End"),
+    "recurrence": _("Repeats"),
+    "calendarId": _("Calendar"),
+    "response": _("Answer"),
+    "note": _("Note"),
+}
 
 Piece = tuple[str, str]
 """An HTML tag, and the text inside it."""
@@ -66,7 +85,10 @@ def with_proposed(action: Action, frozen: Any) -> list[Change]:
 
 def _compare(before: dict[str, Any], after: dict[str, Any]) -> list[Change]:
     changed = [field for field in after | before if before.get(field) != after.get(field)]
-    return [Change(gettext(words(field)), _difference(before.get(field), after.get(field))) for field in changed]
+    return [
+        Change(str(LABELS.get(field) or gettext(words(field))), _difference(before.get(field), after.get(field)))
+        for field in changed
+    ]
 
 
 def _difference(old: Any, new: Any) -> SafeString:
