@@ -145,7 +145,8 @@ def _report(caller: Caller, action: Action, readable: bool) -> ActionReport:
         not_before=later and later.astimezone(zone).replace(microsecond=0),
         hint=HINTS[status],
         title=action.title,
-        summary=action.summary or None,
+        # Whom it goes to, and when. That of a move could name a hidden folder.
+        summary=(action.summary or None) if KINDS[action.kind].reaches_others else None,
         result=_result(action),
         error=action.error,
         reason=action.reason or None,

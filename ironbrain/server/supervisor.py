@@ -58,6 +58,7 @@ def serve(host: str, port: int, web_processes: int, on_ready: Callable[[], None]
         respawn_interval=0,
         workers_kill_timeout=WEB_GRACE_SECONDS,
     )
+    _load_views()  # Once for all children: a worker that makes a link needs them too.
     connections.close_all()
     gc.freeze()  # A child's collector would otherwise write to every shared page.
     loaded = PROCESSES.Event()
@@ -129,10 +130,14 @@ def _run_worker(queue: Queue) -> None:
 def _load_web(loaded: Event) -> Any:
     _follow_parent()
     application = import_string("ironbrain.wsgi.application")
-    get_resolver().reverse_dict  # noqa: B018 (loads every view, so that the first request is as quick as the rest)
+    _load_views()  # So that the first request is as quick as the rest, also where children are not forked.
     gc.freeze()
     loaded.set()
     return application
+
+
+def _load_views() -> None:
+    get_resolver().reverse_dict  # noqa: B018
 
 
 def _follow_parent() -> None:

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import Error, connections
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
+from django.utils.log import log_response
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -23,7 +24,11 @@ def healthz(request: HttpRequest) -> JsonResponse:
     except Error as error:
         logger.error("The database cannot be used: %s", error)
         return JsonResponse({"status": "database_unavailable"}, status=503)
-    return JsonResponse({"status": "ok"}) if working else JsonResponse({"status": "no_worker"}, status=503)
+    if working:
+        return JsonResponse({"status": "ok"})
+    response = JsonResponse({"status": "no_worker"}, status=503)
+    log_response("No worker answers.", response=response, level="info")  # It is no error while the server starts.
+    return response
 
 
 @require_safe
