@@ -1,13 +1,15 @@
 """Queries that are compiled once. Building and compiling a queryset costs ten times what a lookup by key does.
 
-Use it only for what every call pays. Nothing is cached but the SQL, and how to convert its columns.
+Use it only for what every call pays. Nothing is kept but the SQL, how to convert its columns, and PostgreSQL's plan.
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from django.conf import settings
 from django.db import connections
 from django.db.models import Expression, Field, QuerySet
 
@@ -55,7 +57,26 @@ class Prepared(Generic[RowT]):
         compiler.as_sql = lambda: (sql, parameters)
         queryset = template.all()
         queryset.query.get_compiler = lambda *_, **__: compiler  # type: ignore[method-assign]
-        return list(queryset)
+        if connection.vendor != "postgresql" or template.model._meta.app_label in settings.INDEX_APPS:
+            return list(queryset)  # The best plan for the mail index depends on the folder.
+        with _planned_once(connection):
+            return list(queryset)
 
     def first(self, **values: Any) -> RowT | None:
         return next(iter(self(**values)), None)
+
+
+@contextmanager
+def _planned_once(connection: Any) -> Iterator[None]:
+    """Lets PostgreSQL keep the plan. Django's option for that would hold for every query, and breaks some."""
+    from django.db.backends.postgresql.base import ServerBindingCursor  # Only there is psycopg worth loading.
+
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    driver = connection.connection
+    usual = driver.cursor_factory, driver.prepare_threshold
+    driver.cursor_factory, driver.prepare_threshold = ServerBindingCursor, 0
+    try:
+        yield
+    finally:
+        driver.cursor_factory, driver.prepare_threshold = usual

@@ -1,9 +1,12 @@
 """Calls a minute per agent, counted in windows that follow the clock."""
 
 import time
+from contextlib import suppress
+from functools import cache
+from typing import Any
 
 from django.conf import settings
-from django.core.cache import BaseCache, caches
+from django.core.cache import caches
 
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
@@ -14,10 +17,11 @@ WINDOW = 60
 def count(name: str) -> int:
     """Counts one more for `name` in this minute."""
     key = f"rate:{name}:{int(time.time() // WINDOW)}"
-    try:
-        return _increment(caches["default"], key)
-    except Exception:  # Redis is down, which must not stop calls: each process counts for itself meanwhile.
-        return _increment(caches["local"], key)
+    if settings.REDIS_URL:
+        with suppress(Exception):  # Redis is down, which must not stop calls: each process counts for itself meanwhile.
+            return _count_in_redis(key)
+    local = caches["local"]
+    return 1 if local.add(key, 1, 2 * WINDOW) else local.incr(key)
 
 
 def spend(caller: Caller) -> None:
@@ -47,8 +51,16 @@ def seconds_left() -> int:
     return WINDOW - int(time.time() % WINDOW)
 
 
-def _increment(cache: BaseCache, key: str) -> int:
-    try:
-        return cache.incr(key)
-    except ValueError:
-        return 1 if cache.add(key, 1, 2 * WINDOW) else cache.incr(key)
+def _count_in_redis(key: str) -> int:
+    """Django's cache would make a client and two round trips for each count."""
+    counted: int = _redis(settings.REDIS_URL).incr(key)
+    if counted == 1:
+        _redis(settings.REDIS_URL).expire(key, 2 * WINDOW)
+    return counted
+
+
+@cache
+def _redis(url: str) -> Any:
+    import redis
+
+    return redis.Redis.from_url(url, **settings.CACHES["default"]["OPTIONS"])

@@ -33,7 +33,8 @@ def test_calls_are_limited_per_agent(agent, owner, settings, one_minute):
 
 
 def test_calls_go_on_and_stay_limited_while_redis_is_down(agent, settings, one_minute):
-    down = {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": f"redis://127.0.0.1:{free_port()}"}
+    settings.REDIS_URL = f"redis://127.0.0.1:{free_port()}"
+    down = {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": settings.REDIS_URL, "OPTIONS": {}}
     settings.CACHES, settings.RATE_LIMIT = settings.CACHES | {"default": down}, 1
     assert agent.call("enqueue_send_email", **MAIL)["status"] == "pending_freigabe"
     assert agent.refused("whoami")["code"] == "rate_limited"
