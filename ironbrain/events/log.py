@@ -8,9 +8,11 @@ from ironbrain.events.models import Counter, Event
 
 # The counter's row stays locked until commit, so events become visible in order and a cursor misses none.
 NEXT_SEQUENCE = """
-    INSERT INTO events_counter (organization_id, last) VALUES (%s, 1)
+    INSERT INTO events_counter (organization_id, last) {row}
     ON CONFLICT (organization_id) DO UPDATE SET last = events_counter.last + 1 RETURNING last
 """
+# PostgreSQL wakes all who wait for a row and lets them race; an advisory lock is handed on in turn.
+IN_TURN = "SELECT %s::uuid, 1 FROM pg_advisory_xact_lock(%s)"
 
 
 def record(
@@ -26,9 +28,10 @@ def record(
         event = Event(organization_id=by)
     event.type, event.subject, event.concerns, event.data = type, subject, concerns, data
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-        cursor.execute(
-            NEXT_SEQUENCE,
-            [Counter._meta.pk.get_db_prep_value(event.organization_id, connection)],
-        )
+        key = Counter._meta.pk.get_db_prep_value(event.organization_id, connection)
+        if connection.vendor == "postgresql":
+            cursor.execute(NEXT_SEQUENCE.format(row=IN_TURN), [key, key.int >> 65])
+        else:
+            cursor.execute(NEXT_SEQUENCE.format(row="VALUES (%s, 1)"), [key])
         (event.sequence,) = cursor.fetchone()
         event.save(force_insert=True)
