@@ -1,6 +1,6 @@
 """One try at carrying out an action, as its kind sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal
 
@@ -37,6 +37,8 @@ class Outcome:
     text: str = ""
     """Output of any length, which `get_action` gives in windows. `result` itself has to stay small."""
     images: Sequence[tuple[str, bytes]] = ()
+    note: Callable[[], None] | None = None
+    """Stores more about it, in the transaction that records the outcome."""
 
 
 def succeeded(result: dict[str, Any] | None = None, items: Sequence[ItemOutcome] = ()) -> Outcome:

@@ -137,6 +137,8 @@ def _conclude(action: Action, outcome: Outcome) -> None:
     states.move(
         action, status, event=event, lease_until=None, may_have_happened=may_have_happened, **without_nul(fields)
     )
+    if outcome.note:
+        outcome.note()
 
 
 @contextlib.contextmanager

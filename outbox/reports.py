@@ -123,7 +123,7 @@ def _wait(action: Action, seconds: float) -> None:
     deadline = changed + seconds
     while status in (Status.PENDING, *UNDER_WAY) and (now := time.monotonic()) < deadline:
         # A worker usually needs a moment and a person minutes, so look less often the longer nothing changes.
-        time.sleep(min(max((now - changed) / 10, 0.002), 0.25, deadline - now))
+        time.sleep(min(max((now - changed) / 20, 0.001), 0.25, deadline - now))
         if (latest := _status.first(id=action.id) or "") != status:
             status, changed = latest, time.monotonic()
 

@@ -9,11 +9,14 @@ from tests.lab.installation import LOGIN_PASSWORD, OWNER
 
 APPROVER, COLLEAGUE = "approver@example.test", "colleague@example.test"
 SEED = """
+from django.db import connection
 from ironbrain.accounts.models import Agent, ConnectedAccount, Membership, Share
 from tests.outbox.pages.history import add_history
 account = ConnectedAccount.objects.get()
 Share.objects.create(account=account, membership=Membership.objects.get(person__email="{approver}"), level="approver")
 add_history(Agent.objects.get(), account, {count})
+if connection.vendor == "postgresql":  # as autovacuum would have done in all that time
+    connection.cursor().execute("VACUUM ANALYZE")
 """
 WITH_WARNINGS = {"body": "See the attached file.\u200b", "to": ["stranger@elsewhere.example"]}
 

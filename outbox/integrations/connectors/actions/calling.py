@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -157,8 +158,8 @@ def _call(attempt: Attempt[Call], connector: Connector, session: Session) -> Out
             attempt.checkpoint()
         raise
     outcome = outcome_of(answer, session.target.scrubber)
-    output.note_read(attempt.action, outcome.text, outcome.result, asked=attempt.content.arguments)
-    return outcome
+    note = partial(output.note_read, attempt.action, outcome.text, outcome.result, asked=attempt.content.arguments)
+    return replace(outcome, note=note)
 
 
 def _listing_serves(action: Action, session: Session) -> bool:
