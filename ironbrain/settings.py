@@ -280,6 +280,7 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        "kombu.transport.virtual.base": {"level": "ERROR"},  # It warns when a stopping worker hands a task back.
         **{package: {"level": _level} for package in ("ironbrain", "outbox", "mcpserver")},
     },
 }

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import quote
@@ -164,6 +165,14 @@ def at_once(*calls):
 
     with ThreadPoolExecutor(len(calls)) as pool:
         return list(pool.map(run, calls))
+
+
+@contextmanager
+def statements():
+    """The SQL that is run meanwhile. Django's own capture lacks the text of PostgreSQL's prepared statements."""
+    seen = []
+    with connections["default"].execute_wrapper(lambda run, sql, *rest: seen.append(sql) or run(sql, *rest)):
+        yield seen
 
 
 def path_of(operation):

@@ -63,6 +63,8 @@ class Planter:
 
     def marker(self, field):
         marker, name = f"zq{next(self.numbers)}", f"{field.model._meta.model_name}.{field.name}"
+        if len(marker) > (field.max_length or len(marker)):
+            marker = marker.replace("zq", "ж")
         if not METADATA & {name, field.name}:
             self.hidden[marker] = field
         return marker

@@ -12,7 +12,7 @@ from ironbrain.accounts.models import Membership, Person
 from ironbrain.accounts.problems import report_problem
 from outbox.notices import mail, tasks
 from outbox.notices.models import Device, Notice
-from tests.cast import at_once, pass_time
+from tests.cast import at_once, pass_time, statements
 from tests.ironbrain.accounts.visitors import NEW_PASSWORD
 from tests.lab.environment import PASSWORD
 
@@ -251,9 +251,9 @@ def test_two_workers_tell_once(transactional_db, owner, propose, phone_of, monke
 
 def test_proposing_pays_nothing_and_an_idle_run_makes_two_queries(owner, propose, phone_of, relay, after):
     phone_of(owner)
-    with CaptureQueriesContext(connection) as proposing:
+    with statements() as proposing:
         propose()
-    assert not [query for query in proposing if "notices_" in query["sql"]]
+    assert not [query for query in proposing if "notices_" in query]
     after(1)
     with CaptureQueriesContext(connection) as idle:
         tasks.tell()

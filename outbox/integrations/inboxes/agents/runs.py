@@ -131,6 +131,7 @@ def conclude(run: Run, refusal: Refusal | None) -> None:
     _announce(run, refusal)
 
 
+@transaction.atomic
 def stop(chosen: QuerySet[Run], refusal: Refusal) -> None:
     """Fails those that are open. A worker notices before its next proposal."""
     for run in list(chosen.filter(status__in=Run.OPEN).select_related("membership").defer("conversation")):

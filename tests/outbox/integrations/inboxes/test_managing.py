@@ -1,6 +1,4 @@
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from outbox.integrations.inboxes.agents import working
 from outbox.integrations.inboxes.agents.family import AGENTS
@@ -9,7 +7,7 @@ from outbox.integrations.inboxes.stream import watching
 from outbox.integrations.webhooks import delivering
 from outbox.integrations.webhooks.family import WEBHOOKS
 from outbox.models import Action
-from tests.cast import work
+from tests.cast import statements, work
 from tests.outbox.integrations.inboxes.office import EVERYTHING, raw, save
 
 NEW = {
@@ -112,6 +110,6 @@ def test_nothing_is_paid_for_them_where_they_are_not_used(owner, propose):
     assert [crew.is_needed() for crew in (watching.crew, working.crew, delivering.crew)] == [False] * 3
     save(WEBHOOKS, owner, url="https://hooks.example.test")
     assert delivering.crew.is_needed()
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as queries:
         propose()
-    assert len(queries) and not any(app in query["sql"] for query in queries for app in ("webhooks_", "inboxes_"))
+    assert len(queries) and not any(app in query for query in queries for app in ("webhooks_", "inboxes_"))
