@@ -60,12 +60,12 @@ else:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
-_redis_timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
+REDIS_TIMEOUTS: dict[str, Any] = {"socket_connect_timeout": 2, "socket_timeout": 5}
 _memory_cache = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 10_000}}
 _redis_cache = {
     "BACKEND": "django.core.cache.backends.redis.RedisCache",
     "LOCATION": REDIS_URL,
-    "OPTIONS": _redis_timeouts,
+    "OPTIONS": REDIS_TIMEOUTS,
 }
 CACHES = {"default": _redis_cache if REDIS_URL else _memory_cache, "local": _memory_cache}
 
@@ -73,7 +73,7 @@ CACHES = {"default": _redis_cache if REDIS_URL else _memory_cache, "local": _mem
 
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
-    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = _redis_timeouts
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = REDIS_TIMEOUTS
 else:
     CELERY_BROKER_TRANSPORT = "ironbrain.server.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"path": str(DATA_DIR / "broker.sqlite3")}

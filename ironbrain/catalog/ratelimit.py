@@ -63,4 +63,4 @@ def _count_in_redis(key: str) -> int:
 def _redis(url: str) -> Any:
     import redis
 
-    return redis.Redis.from_url(url, **settings.CACHES["default"]["OPTIONS"])
+    return redis.Redis.from_url(url, **settings.REDIS_TIMEOUTS)
