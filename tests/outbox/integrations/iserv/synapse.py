@@ -102,7 +102,7 @@ class Synapse:
         self.http = httpx2.Client(base_url=url, trust_env=False, timeout=120, verify=False)  # no TLS: loads no roots
 
     def new_user(self, name):
-        local, path = secrets.token_hex(8), "/_synapse/admin/v1/register"
+        local, path = f"u{secrets.token_hex(8)}", "/_synapse/admin/v1/register"  # Synapse refuses a name of digits.
         nonce = self.http.get(path).json()["nonce"]
         mac = hmac.new(SECRET.encode(), f"{nonce}\0{local}\0{PASSWORD}\0notadmin".encode(), "sha1").hexdigest()
         form = {"nonce": nonce, "username": local, "displayname": name, "password": PASSWORD, "mac": mac}
