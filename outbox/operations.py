@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from functools import partial
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -10,12 +10,13 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
 from ironbrain.accounts.scopes import ADMIN, CONFIRM
 from ironbrain.catalog.calls import peek
-from ironbrain.catalog.cursors import cut_page, read_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import Effect, Resource, declare, operation
 from ironbrain.catalog.schemas import Arguments, Page, Paged, Result, WriteArguments
 from outbox import decisions, reports, rules
 from outbox.access import access_action, visible_actions
+from outbox.bounds import SINCE, Bound
+from outbox.listing import narrowed, paged
 from outbox.models import Action, Status
 from outbox.reports import ActionReport
 
@@ -28,7 +29,7 @@ class ActionPage(Page[ActionReport]):
 
 class ListActions(Paged):
     status: Status | None = None
-    since: datetime | None = Field(None, description="ISO date or time")
+    since: Bound = Field("", description=SINCE)
 
 
 class GetAction(Arguments):
@@ -69,12 +70,7 @@ def list_actions(caller: Caller, arguments: ListActions) -> ActionPage:
     actions = visible_actions(caller)
     if arguments.status:
         actions = _with_status(actions, arguments.status)
-    if since := arguments.since:
-        if not 1970 <= since.year < 9000:
-            raise Refusal("invalid_arguments", "since: The year is out of range.")
-        since = since if since.tzinfo else since.replace(tzinfo=caller.person.zone)
-        actions = actions.filter(created_at__gte=since.astimezone(UTC))  # PostgreSQL takes no offset past 15:59.
-    return _page(caller, actions, arguments)
+    return _page(caller, narrowed(caller, actions, arguments), arguments)
 
 
 @operation("GET outbox/actions/{actionId}", in_person=True)
@@ -136,17 +132,7 @@ def _with_status(actions: QuerySet[Action], status: Status) -> QuerySet[Action]:
 
 
 def _page(caller: Caller, actions: QuerySet[Action], arguments: Paged) -> ActionPage:
-    if arguments.cursor:
-        created_at, action_id = read_cursor(arguments.cursor, "actions")
-        actions = actions.filter(created_at__lte=created_at).exclude(created_at=created_at, id__gte=action_id)
-    rows = list(actions.prefetch_related("duplicate_of").order_by("-created_at", "-id")[: arguments.limit + 1])
-    items, cursor = cut_page(
-        reports.report_all(caller, rows),
-        arguments.limit,
-        "actions",
-        lambda last: [rows[last].created_at.isoformat(), rows[last].id.hex],
-    )
-    return ActionPage(items=items, next_cursor=cursor)
+    return ActionPage(**paged(actions.prefetch_related("duplicate_of"), arguments, partial(reports.report_all, caller)))
 
 
 def _action_ids(caller: Caller, typed: str) -> list[str]:

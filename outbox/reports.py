@@ -15,7 +15,8 @@ from django.utils import timezone
 from pydantic import PrivateAttr
 
 from ironbrain.accounts.access import Caller
-from ironbrain.catalog.schemas import Result, text_window
+from ironbrain.catalog.fitting import ROOM_FOR_ITEMS, room_beside, text_window
+from ironbrain.catalog.schemas import Result
 from ironbrain.prepared import Prepared
 from outbox.access import access_action
 from outbox.kinds import KINDS
@@ -76,9 +77,9 @@ def report(caller: Caller, action: Action, offset: int = 0) -> ActionReport:
     """With the action's output, which a list leaves out."""
     (described,) = report_all(caller, [action])
     if action.output and described.title is not None:
-        text, next_offset = text_window(output_text(action), offset, beside=described)
-        if text:
-            described.result = (described.result or {}) | {"text": text, "nextOffset": next_offset}
+        window = text_window(output_text(action), offset, room_beside(described), most=ROOM_FOR_ITEMS)
+        if window["text"]:
+            described.result = (described.result or {}) | {"text": window["text"], "nextOffset": window["next_offset"]}
         described._images = [] if offset else output_images(action)
     return described
 

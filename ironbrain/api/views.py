@@ -16,7 +16,7 @@ from ironbrain.accounts.authentication import authenticate, challenge
 from ironbrain.accounts.models import Audience
 from ironbrain.catalog import bodies, ratelimit
 from ironbrain.catalog.calls import perform
-from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.errors import Refusal, invalid
 from ironbrain.catalog.registry import Operation
 
 HEADER_ARGUMENTS = {"Idempotency-Key": "idempotency_key", "X-Ironbrain-Read-Grant": "grant_token"}
@@ -78,17 +78,22 @@ def _arguments(request: HttpRequest, operation: Operation, path_arguments: dict[
     query = {
         name: LOST_PLUS.sub(r"\1+\2", values[0]) if len(values) == 1 else values for name, values in request.GET.lists()
     }
+    fields = operation.input.model_fields
     headers = {
-        operation.input.model_fields[name].alias or name: request.headers[header]
+        name: request.headers[header]
         for header, name in HEADER_ARGUMENTS.items()
-        if header in request.headers and name in operation.input.model_fields
+        if header in request.headers and name in fields
     }
-    given = _body(request, operation)
+    given: dict[str, Any] = {}
     for source in (query, headers, path_arguments):
         bodies.check_values(source)
-        if differing := [name for name in source if given.get(name, source[name]) != source[name]]:
-            raise Refusal("invalid_arguments", f"{differing[0][:60]} is given twice, with different values.")
-        given |= source
+    for source in (_body(request, operation), query, headers, path_arguments):
+        for spelling, value in source.items():
+            name = (fields[spelling].alias or spelling) if spelling in fields else spelling
+            if given.get(name) is None:
+                given[name] = value
+            elif value not in (None, given[name]):
+                raise invalid(f"{name[:60]} is given twice, with different values.")
     return given
 
 

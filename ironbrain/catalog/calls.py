@@ -12,8 +12,9 @@ from pydantic_core import to_json
 from ironbrain.accounts.access import Caller, access_accounts
 from ironbrain.catalog import bodies, idempotency, ratelimit
 from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.fitting import MAX_RESULT_CHARS
 from ironbrain.catalog.registry import OPERATIONS, Effect, Operation
-from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Arguments, Result
+from ironbrain.catalog.schemas import Arguments, Result
 from ironbrain.catalog.validation import validate
 from ironbrain.events.log import record
 

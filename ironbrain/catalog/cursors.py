@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 from django.core import signing
 
 from ironbrain.catalog.errors import Refusal
-from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Schema
+from ironbrain.catalog.fitting import while_room
+from ironbrain.catalog.schemas import Schema
 
 ItemT = TypeVar("ItemT", bound=Schema)
-ROOM_FOR_ITEMS = MAX_RESULT_CHARS - 4000
 
 
 def read_cursor(cursor: str, listing: str) -> Any:
@@ -28,12 +28,7 @@ def cut_page(
 
     `position(index)` is the JSON value that `read_cursor` gives back to continue after that item.
     """
-    count = size = 0
-    for item in items[:limit]:
-        size += len(item.model_dump_json(exclude_none=True)) + 1
-        if count and size > ROOM_FOR_ITEMS:
-            break
-        count += 1
+    count = len(list(while_room(items[:limit])))
     if count == len(items):
         return list(items), None
     return list(items[:count]), write_cursor(position(count - 1), listing)

@@ -50,3 +50,7 @@ class Refusal(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()
+
+
+def invalid(message: object, hint: object = "") -> Refusal:
+    return Refusal("invalid_arguments", message, hint)

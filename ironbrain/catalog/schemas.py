@@ -6,13 +6,11 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
-from pydantic_core import to_json
 
 from ironbrain.catalog.bodies import NotJson, read_json
 from ironbrain.catalog.errors import Refusal
 
 MAX_PAGE_SIZE = 200
-MAX_RESULT_CHARS = 48_000
 # Pydantic keeps half a kilobyte for each item that is wrong.
 LONGEST_LIST_VALIDATED = 10_000
 
@@ -123,20 +121,3 @@ class Untrusted(Result):
 class Page(Result, Generic[ItemT]):
     items: list[ItemT]
     next_cursor: str | None
-
-
-def text_window(text: str, offset: int, *, beside: Result) -> tuple[str, int | None]:
-    """As much of the text from `offset` on as fits into one result with `beside`, and where the rest starts."""
-    room = max(MAX_RESULT_CHARS - len(to_json(beside.as_json())) - 200, 6)
-    window = fitting_text(text[offset:], room)
-    end = offset + len(window)
-    return window, end if end < len(text) else None
-
-
-def fitting_text(text: str, room: int) -> str:
-    """The start of the text that takes at most `room` characters between its quotes in JSON."""
-    text = text[:room]
-    # Escaping makes a character up to six.
-    while (excess := len(to_json(text).decode()) - 2 - room) > 0:
-        text = text[: -max(excess // 6, 1)]
-    return text

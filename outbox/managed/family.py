@@ -24,7 +24,7 @@ from ironbrain.catalog.schemas import Arguments, Result
 from ironbrain.catalog.validation import validate
 from ironbrain.server.crews import call_crews
 from outbox.fields import VERBATIM
-from outbox.managed.listing import local, one
+from outbox.listing import local, one
 from outbox.managed.models import Managed
 from outbox.text import one_line
 

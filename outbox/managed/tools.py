@@ -11,9 +11,9 @@ from ironbrain.accounts.access import Caller
 from ironbrain.catalog.registry import Operation, declare
 from ironbrain.catalog.schemas import Arguments, Page
 from outbox.kinds import ActionArguments
+from outbox.listing import Filters, narrowed, paged
 from outbox.managed import changes
 from outbox.managed.family import ExternalId, Family
-from outbox.managed.listing import Filters, narrowed, paged
 from outbox.proposals import action_kind
 
 LOOKUPS = {"name_contains": "name__icontains", "enabled": "enabled", "external_id": "external_id"}

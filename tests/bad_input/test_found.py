@@ -20,7 +20,7 @@ def test_an_empty_optional_id_is_one_not_given(propose):
 
 
 @pytest.mark.parametrize("listing", ["list_actions", "events_list"])
-@pytest.mark.parametrize(("since", "found"), [("2020-01-01T00:00+01:00", True), ("2999-01-01T00:00-22:06", False)])
+@pytest.mark.parametrize(("since", "found"), [("2020-01-01T00:00+01:00", True), ("2199-01-01T00:00-12:00", False)])
 def test_any_offset_is_read_even_with_its_plus_unescaped(propose, owner, listing, since, found):
     agent = owner.agent("mail:write", "inbox/events")
     propose(agent)

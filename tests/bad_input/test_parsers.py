@@ -10,11 +10,11 @@ from ironbrain.catalog.cursors import read_cursor, write_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.network.addresses import read_address
 from ironbrain.network.endpoints import Endpoint
-from outbox import invisible
+from outbox import bounds, invisible, times
 from outbox.inspection import lookalikes
 from outbox.integrations.calendars.ical import blocks, feeds
 from outbox.integrations.calendars.ical.series import Series, Window
-from outbox.integrations.calendars.typed import recurrence, reminders, times
+from outbox.integrations.calendars.typed import recurrence, reminders, zones
 from outbox.integrations.connectors.actions import checking, fields
 from outbox.integrations.mail.actions import markup as written
 from outbox.integrations.mail.addresses import parse_addresses
@@ -83,8 +83,13 @@ PARSERS = {
     "domain": (typed("exämple.co.uk", "xn--exmple-cua.org"), lookalikes.mixes_scripts, ()),
     "invisible characters": (typed(samples.SECRETS, "a\u200db 👩‍👩‍👧"), invisible.reveal, ()),
     "time": (typed(*samples.TIMES), lambda text: times.read_time(text, BERLIN, "start"), Refusal),
+    "bound": (
+        typed(*samples.TIMES, "3 days ago", "last week"),
+        lambda text: bounds.read_bound(text, BERLIN, "since"),
+        Refusal,
+    ),
     "time of day": (typed(*samples.CLOCKS), lambda text: times.read_clock(text, "dayStart"), Refusal),
-    "time zone": (typed(*samples.ZONES), times.read_zone, Refusal),
+    "time zone": (typed(*samples.ZONES), zones.read_zone, Refusal),
     "recurrence": (typed(*samples.RECURRENCES), read_recurrence, Refusal),
     "reminder": (typed(*samples.REMINDERS), lambda text: reminders.read_reminders([text]), Refusal),
     "iCalendar": (mangled_bytes(*samples.CALENDARS), read_calendar, blocks.Broken),

@@ -48,13 +48,13 @@ def test_numbers_may_come_as_text_and_names_in_snake_case(agent):
     [
         ("list_actions", {"limit": 201}, "200"),
         ("list_actions", {"status": "sent"}, "pending_freigabe"),
-        ("list_actions", {"since": "last week"}, "since"),
+        ("list_actions", {"since": "a while back"}, "since"),
         ("list_actions", {"since": "0001-01-01T00:00:00+10:00"}, "since"),
         ("list_actions", {"cursor": "abc"}, "cursor"),
         ("get_action", {"actionId": "7"}, "actionId"),
         ("enqueue_send_email", MAIL | {"confidence": 80}, "confidence"),
         ("enqueue_send_email", MAIL | {"rationale": "a\0b"}, "U+0000"),
-        ("enqueue_send_email", MAIL | {"idempotencyKey": "a", "idempotency_key": "b"}, "repeated"),
+        ("enqueue_send_email", MAIL | {"idempotencyKey": "a", "idempotency_key": "b"}, "idempotency"),
     ],
 )
 def test_a_bad_value_is_refused_with_its_cause(agent, tool, arguments, cause):

@@ -37,12 +37,15 @@ def test_a_refused_call_does_not_use_up_its_key(propose):
     assert propose(idempotencyKey="k")["status"] == "pending_freigabe"
 
 
-def test_the_header_and_the_argument_are_one_key(propose):
-    first = propose(idempotencyKey="k")
-    route = path_of("enqueue_send_email")
-    headers = {"Idempotency-Key": "k"}
-    response = propose.agent.http.post(route, MAIL, content_type="application/json", headers=headers)
-    assert response.json()["id"] == first["id"]
+@pytest.mark.parametrize("argument", [{}, {"idempotencyKey": "k"}, {"idempotency_key": "k"}, {"idempotencyKey": None}])
+def test_the_header_and_the_argument_are_one_key(propose, argument):
+    def post(key):
+        route, headers = path_of("enqueue_send_email"), {"Idempotency-Key": key}
+        return propose.agent.http.post(route, MAIL | argument, content_type="application/json", headers=headers).json()
+
+    assert propose(idempotencyKey="k")["id"] == post("k")["id"]
+    if any(argument.values()):
+        assert "given twice" in post("other")["error"]["message"]
 
 
 def test_parallel_requests_make_one_row_and_one_delivery(transactional_db, owner, propose, smtp):

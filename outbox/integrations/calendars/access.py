@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from ironbrain.accounts.access import Caller
-from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.errors import Refusal, invalid
 from outbox.policy import may_read
 
 from .ical.series import Occurrence, Series
 from .ical.values import Moment, read_moment, spell
 from .models import KIND, Calendar, Entry
-from .typed import invalid
 
 MOST_CHOICES = 50
 

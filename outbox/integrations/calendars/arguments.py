@@ -6,13 +6,14 @@ from django.utils import timezone
 from pydantic import Field
 
 from ironbrain.accounts.access import Caller
+from ironbrain.catalog.errors import invalid
 from ironbrain.catalog.schemas import MAX_PAGE_SIZE, Paged, ReadArguments
+from outbox.times import read_clock, tidy
 
 from .freetime import WorkingHours
 from .ical.series import Window
-from .typed import invalid
 from .typed.spans import Range, read_window
-from .typed.times import read_clock, read_zone, tidy
+from .typed.zones import read_zone
 
 
 class Long(ReadArguments, Paged):
@@ -46,7 +47,7 @@ class ListArguments(AgendaArguments):
 
 class GetArguments(InZone):
     appointment_id: str
-    offset: int = Field(0, ge=0)
+    offset: int = Field(0, ge=0, description="nextOffset, to read on")
 
 
 class FreeTimeArguments(Between):

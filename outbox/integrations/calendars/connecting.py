@@ -12,7 +12,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.accounts.providers.models import Grant
 from ironbrain.accounts.providers.presets import PRESETS, Preset, preset_for_address
-from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.errors import Refusal, invalid
 from ironbrain.events.log import record
 from ironbrain.network import records
 from ironbrain.network.addresses import parse_url
@@ -23,7 +23,6 @@ from .inventory import label, own_addresses, store
 from .models import KIND, Calendar, CalendarAccount
 from .subscriptions import Subscription
 from .sync import take_over
-from .typed import invalid
 
 LONGEST_LINK = 1500
 

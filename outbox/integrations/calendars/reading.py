@@ -5,14 +5,13 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from pydantic_core import to_json
-
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.cursors import cut_page, read_cursor
 from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.fitting import MAX_RESULT_CHARS, size, text_window
 from ironbrain.catalog.registry import operation
-from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Paged, Result
+from ironbrain.catalog.schemas import Paged, Result
 from ironbrain.folding import fold
 from outbox import invisible, reads
 from outbox.access import pending_action_ids
@@ -31,7 +30,7 @@ from .sync import refresh_all
 from .typed import reminders
 
 READ: dict[str, Any] = {"scope": KIND, "account_kind": KIND}
-DESCRIPTION_PART, MOST_ATTENDEES = 10_000, 100
+ROOM_FOR_DESCRIPTION, MOST_ATTENDEES = 12_000, 100
 SourceT = TypeVar("SourceT")
 
 
@@ -97,12 +96,13 @@ def get_appointment(caller: Caller, arguments: GetArguments) -> results.Appointm
         occurrence = reference.within(series)
     except Broken as error:
         raise Refusal("unreadable", reason_of(error, text)) from None
-    event, end = occurrence.event, arguments.offset + DESCRIPTION_PART
+    event = occurrence.event
+    window = text_window(event.description, arguments.offset, ROOM_FOR_DESCRIPTION)
     fields = results.appointment_fields(calendar, str(reference), occurrence, zone, pending_action_ids(caller))
     return results.AppointmentDetails(
         **fields | {"recurring": series.recurring},
-        description=invisible.strip(event.description[arguments.offset : end]),
-        next_offset=end if end < len(event.description) else None,
+        description=invisible.strip(window["text"]),
+        next_offset=window["next_offset"],
         organizer=event.organizer and results.Person.of(event.organizer, invited=False),
         attendees=[results.Person.of(attendee) for attendee in event.attendees[:MOST_ATTENDEES]],
         attendee_count=len(event.attendees),
@@ -191,6 +191,6 @@ def _page(
     while True:
         page, cursor = cut_page(items, limit, listing, lambda index: position(found[index]))
         fields = about | {"items": page, "next_cursor": cursor}
-        if limit == 1 or len(to_json(fields, exclude_none=True).decode()) < MAX_RESULT_CHARS - 500:
+        if limit == 1 or size(fields) < MAX_RESULT_CHARS - 500:
             return fields
         limit //= 2

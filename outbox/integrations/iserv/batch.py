@@ -10,14 +10,14 @@ from pydantic import Field, PrivateAttr
 from ironbrain.accounts.access import Caller, access_accounts
 from ironbrain.catalog.calls import perform
 from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.fitting import MAX_RESULT_CHARS, size
 from ironbrain.catalog.registry import OPERATIONS, operation
-from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Arguments, Claims, Result, Schema
+from ironbrain.catalog.schemas import Arguments, Claims, Result, Schema
 
 from .models import KIND
 from .reading import calling, hand_over
 from .reads.arguments import Query
 from .reads.call import Call, Found, Route
-from .reads.output import size
 from .search import has_school, readable_route
 
 MOST_READS, AT_A_TIME = 8, 4

@@ -8,8 +8,9 @@ from typing import Any
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.cursors import read_cursor
+from ironbrain.catalog.fitting import MAX_RESULT_CHARS
 from ironbrain.catalog.registry import Operation, declare
-from ironbrain.catalog.schemas import MAX_RESULT_CHARS, Result
+from ironbrain.catalog.schemas import Result
 from outbox import reads
 
 from .models import KIND

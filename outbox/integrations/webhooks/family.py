@@ -15,10 +15,10 @@ from ironbrain.accounts.models import Permission
 from ironbrain.network.addresses import LONGEST_URL, host_of
 from outbox.attempts import Attempt
 from outbox.kinds import Proposal
+from outbox.listing import local
 from outbox.managed.addresses import read_url
 from outbox.managed.changes import Change, ManagedKind
 from outbox.managed.family import EntriesField, Family, Name, Settings, SettingsForm, Shown, Values
-from outbox.managed.listing import local
 
 from .events import latest_position, read_types
 from .models import Webhook

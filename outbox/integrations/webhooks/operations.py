@@ -13,7 +13,8 @@ from ironbrain.catalog.cursors import cut_page, read_cursor, write_cursor
 from ironbrain.catalog.registry import Effect, operation
 from ironbrain.catalog.schemas import Arguments, Page, Result, WriteArguments
 from ironbrain.events.models import Event
-from outbox.managed.listing import Filters, Moment, local, narrowed, one, paged
+from outbox.bounds import Bound
+from outbox.listing import Filters, local, narrowed, one, paged
 from outbox.managed.tools import declare_change, declare_family
 
 from . import delivering, events
@@ -36,7 +37,7 @@ class Ping(WriteArguments):
 
 class Replay(Ping):
     delivery_id: UUID | None = Field(None, description="Default: all that failed")
-    since: Moment | None = Field(None, description="Only those made from then on")
+    since: Bound = Field("", description="Only those made from then on")
 
 
 class DeliveryShown(Result):

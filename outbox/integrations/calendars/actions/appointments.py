@@ -11,12 +11,13 @@ from pydantic import Field
 
 from ironbrain.accounts.access import Caller, access_accounts
 from ironbrain.accounts.models import ConnectedAccount
-from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.errors import Refusal, invalid
 from outbox import policy
 from outbox.attempts import Attempt, Outcome, succeeded
 from outbox.kinds import KINDS, ActionArguments, ActionKind, ArgumentsT, Proposal
 from outbox.models import Action, Mode
 from outbox.proposals import action_kind
+from outbox.times import read_time
 from outbox.warnings import Outgoing
 
 from .. import access
@@ -28,8 +29,7 @@ from ..ical.blocks import Broken
 from ..ical.merging import restored
 from ..ical.series import Series
 from ..models import KIND, Calendar
-from ..typed import invalid
-from ..typed.times import read_time, read_zone
+from ..typed.zones import read_zone
 from . import wording
 from .content import ApplyTo, Change, Fields, Text, Write
 from .forms import AppointmentForm

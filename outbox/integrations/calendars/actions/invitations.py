@@ -10,7 +10,7 @@ from django.utils.translation import override
 from pydantic import BeforeValidator
 
 from ironbrain.accounts.access import Caller
-from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.errors import Refusal, invalid
 from outbox import policy
 from outbox.attempts import Attempt, Outcome
 from outbox.integrations.mail import compose
@@ -32,7 +32,6 @@ from ..ical.blocks import Block, Broken, decode, parse
 from ..ical.events import Participant
 from ..ical.series import Series
 from ..models import KIND
-from ..typed import invalid
 from . import wording
 from .appointments import sending_setting
 from .content import Change, Details

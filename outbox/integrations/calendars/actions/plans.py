@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
-from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.errors import Refusal, invalid
 from outbox.integrations.mail.addresses import MAX_RECIPIENTS, parse_addresses
 from outbox.text import plain_breaks
 
@@ -18,11 +18,10 @@ from ..ical.series import Occurrence, Series
 from ..ical.values import WEEKDAY_CODES, Moment, after, elapsed, is_day, wall, zone_of
 from ..ical.writing import Changes, Writer, moved
 from ..models import Calendar
-from ..typed import invalid
 from ..typed.recurrence import read_recurrence, spell_until
 from ..typed.reminders import read_reminders
 from ..typed.spans import TypedSpan
-from ..typed.times import read_zone
+from ..typed.zones import read_zone
 from .content import ApplyTo, Change, Details, Fields, Write
 
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")

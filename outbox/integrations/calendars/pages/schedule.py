@@ -19,6 +19,7 @@ from outbox.access import access_action, visible_actions
 from outbox.content import thaw
 from outbox.kinds import KINDS
 from outbox.models import Revision, Status
+from outbox.times import read_day
 
 from ..access import calendars_of
 from ..actions.content import Change, change_in
@@ -30,7 +31,6 @@ from ..ical.values import DAY, instant, is_day, wall
 from ..models import Calendar
 from ..results import local
 from ..typed.spans import window_around
-from ..typed.times import read_day
 from .grid import Grid, Item
 
 SHADES = 6

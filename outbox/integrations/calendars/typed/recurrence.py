@@ -4,11 +4,12 @@ from datetime import UTC, datetime, time
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from ironbrain.catalog.errors import invalid
+from outbox.times import WEEKDAYS, read_day, tidy
+
 from ..ical.blocks import Broken
 from ..ical.rules import TIME_FILTERS, Rule, join_rule, split_rule
 from ..ical.values import WEEKDAY_CODES, Moment, instant, is_day, read_moment, spell, wall, zone_of
-from . import invalid
-from .times import WEEKDAYS, read_day, tidy
 
 FREQUENCIES = {"day": "DAILY", "week": "WEEKLY", "month": "MONTHLY", "year": "YEARLY"}
 ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "last": "-1"}

@@ -3,7 +3,7 @@ from collections.abc import Iterable
 
 from django.utils.translation import gettext as _
 
-from . import invalid
+from ironbrain.catalog.errors import invalid
 
 MINUTES_IN = {"week": 10_080, "day": 1_440, "hour": 60, "minute": 1}
 UNITS = {"w": "week", "d": "day", "h": "hour", "m": "minute", "": "minute"}

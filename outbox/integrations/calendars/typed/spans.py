@@ -9,12 +9,11 @@ from dateutil.relativedelta import relativedelta
 from django.utils.timezone import localdate
 from django.utils.translation import gettext as _
 
-from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.errors import Refusal, invalid
+from outbox.times import CLOCK, read_day, read_time, tidy
 
 from ..ical.series import Window
 from ..ical.values import DAY, Moment, after, elapsed, is_day, wall
-from . import invalid
-from .times import CLOCK, read_day, read_time, tidy
 
 Range = Literal["day", "week", "month"]
 LENGTHS = {"day": relativedelta(days=1), "week": relativedelta(weeks=1), "month": relativedelta(months=1)}

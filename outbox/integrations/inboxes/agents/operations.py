@@ -13,11 +13,11 @@ from pydantic import Field
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
 from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.fitting import size, while_room
 from ironbrain.catalog.registry import Effect, operation
 from ironbrain.catalog.schemas import Arguments, Page, Result, Schema, Untrusted, WriteArguments
 from outbox.integrations.mail.index import lookup
-from outbox.integrations.mail.index.reading.results import length, while_room
-from outbox.managed.listing import Filters, local, narrowed, one, paged
+from outbox.listing import Filters, local, narrowed, one, paged
 from outbox.managed.tools import declare_family
 from outbox.models import Status
 
@@ -140,7 +140,7 @@ def runs_get(caller: Caller, arguments: OneRun) -> WholeRun:
 
 
 def _fitting(step: dict[str, Any]) -> dict[str, Any]:
-    if length(step) <= ROOM_FOR_TRANSCRIPT:
+    if size(step) <= ROOM_FOR_TRANSCRIPT:
         return step
     calls = [{"tool": call["tool"]} for call in step["calls"]]
     return {"text": step["text"][:4000], "calls": calls, "note": "Shortened. The run's page has all of it."}

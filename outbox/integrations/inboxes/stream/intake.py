@@ -15,7 +15,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Agent, Permission
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail.index.content import mime, parsing
-from outbox.managed.listing import one
+from outbox.listing import one
 
 from ..access import readable_inboxes, require_may_start
 from ..agents import runs

@@ -15,14 +15,15 @@ from pydantic.json_schema import SkipJsonSchema
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.fitting import room_beside, text_window, while_room
 from ironbrain.catalog.registry import Effect, Operation, declare, operation
 from ironbrain.catalog.schemas import Page, ReadArguments, Result, Untrusted, WriteArguments
 from outbox.attempts import Attempt, Outcome, succeeded
 from outbox.integrations.mail.index.content.parsing import Parsed
 from outbox.integrations.mail.index.reading import results
 from outbox.kinds import ActionKind, Proposal
+from outbox.listing import Filters, local, narrowed, one, paged
 from outbox.managed.family import ExternalId
-from outbox.managed.listing import Filters, local, narrowed, one, paged
 from outbox.managed.tools import ChangeArguments, declare_family
 from outbox.models import Action
 from outbox.proposals import action_kind
@@ -164,9 +165,9 @@ def emails_get(caller: Caller, arguments: OneEmail) -> WholeEmail:
         return WholeEmail(**fields)
     lists: dict[str, Any] = {"to": said.to, "cc": said.cc, "reply_to": said.reply_to}
     lists["attachments"] = [results.attachment_fields(dict(file)) for file in said.attachments]
-    fields |= {name: list(results.while_room(items, ROOM_FOR_EACH_LIST)) for name, items in lists.items()}
+    fields |= {name: list(while_room(items, ROOM_FOR_EACH_LIST)) for name, items in lists.items()}
     fields |= {"message_id": said.message_id, "hidden_text_removed": said.hidden_text or None}
-    return WholeEmail(**fields, **results.window(said.text, arguments.offset, beside=fields))
+    return WholeEmail(**fields, **text_window(said.text, arguments.offset, room_beside(fields)))
 
 
 def _recall(caller: Caller, email_id: UUID) -> Receipt:

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from outbox.attempts import Attempt
-from outbox.integrations.calendars.typed.times import read_time
 from outbox.kinds import ActionArguments, Proposal
 from outbox.proposals import action_kind
+from outbox.times import read_time
 
 from ..markup import unrecognized
 from ..models import SCHOOL_ZONE

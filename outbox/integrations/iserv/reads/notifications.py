@@ -1,10 +1,9 @@
 """Notifications, and the counts of what is new."""
 
 import re
-from datetime import datetime, time
 from typing import Any
 
-from outbox.integrations.calendars.typed.times import read_time
+from outbox.bounds import read_bound
 
 from ..models import SCHOOL_ZONE
 from ..wire.answers import ACCEPT_JSON, Json, json_of, php_map, picked, shaped
@@ -23,13 +22,9 @@ def unread_notifications(link: Link, **params: str) -> list[Json]:
 
 
 def read_notifications(call: Call[Notifications]) -> Found:
-    params = {"since": _moment(call.arguments.since).isoformat()} if call.arguments.since else {}
+    since = read_bound(call.arguments.since, SCHOOL_ZONE, "since")
+    params = {"since": since.astimezone(SCHOOL_ZONE).isoformat(timespec="seconds")} if since else {}
     return Found(items=[_screened(call, entry) for entry in unread_notifications(call.link, **params)])
-
-
-def _moment(typed: str) -> datetime:
-    since = read_time(typed, SCHOOL_ZONE, "since", strict=False)
-    return since if isinstance(since, datetime) else datetime.combine(since, time(), SCHOOL_ZONE)
 
 
 def _screened(call: Call[Notifications], entry: Json) -> Json:

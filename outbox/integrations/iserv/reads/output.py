@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 
 from pydantic import ConfigDict, PrivateAttr
-from pydantic_core import to_json
 
 from ironbrain.catalog.cursors import write_cursor
-from ironbrain.catalog.schemas import Untrusted, fitting_text
+from ironbrain.catalog.fitting import size, text_window
+from ironbrain.catalog.schemas import Untrusted
 from ironbrain.scrubbing import MARK, SHORTEST_PART, Scrubber
 from outbox import invisible
 from outbox.text import shorten
@@ -45,10 +45,6 @@ class Content(Untrusted):
         return [self._image] if self._image else []
 
 
-def size(value: Any) -> int:
-    return len(to_json(value).decode())
-
-
 def present(call: Call[Any], found: Found, room: int) -> Content:
     """At most `room` characters of JSON."""
     cleaner, start = Cleaner(call.link.secrets), call.start
@@ -62,7 +58,7 @@ def present(call: Call[Any], found: Found, room: int) -> Content:
         end, length = start + len(content.items), len(found.items)
     elif found.text is not None:
         text = cleaner.clean(found.text)
-        content.text = fitting_text(text[start:], room)
+        content.text = text_window(text[start:], 0, room, most=room)["text"]
         end, length = start + len(content.text), len(text)
     if end < length or found.onward:
         position = [found.here or call.part, end] if end < length else [found.onward, 0]

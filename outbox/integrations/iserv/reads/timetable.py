@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from django.utils.timezone import localdate
 
 from ironbrain.catalog.errors import Refusal
-from outbox.integrations.calendars.typed.times import read_day
+from outbox.times import read_day
 
 from ..markup import attribute, line, unrecognized
 from ..models import SCHOOL_ZONE

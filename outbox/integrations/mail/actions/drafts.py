@@ -9,7 +9,7 @@ from outbox import attempts
 from outbox.attempts import Attempt, Outcome
 from outbox.content import sha256, thaw
 from outbox.integrations.mail import compose, imap
-from outbox.integrations.mail.actions import letters, quoting, store
+from outbox.integrations.mail.actions import letters, quoting, scheduling, store
 from outbox.integrations.mail.actions.arguments import SaveDraftArguments, SendDraftArguments
 from outbox.integrations.mail.actions.attachments import Attachments
 from outbox.integrations.mail.actions.delivery import Delivery, as_warning
@@ -92,7 +92,7 @@ class SendDraft(LetterKind[SendDraftArguments]):
 
     def prepare(self, caller: Caller, arguments: SendDraftArguments) -> Proposal[Letter]:
         account, [email] = access_emails(caller, arguments.account_id, [arguments.email_id], feature="smtp")
-        send_at, files = letters.parse_send_at(caller, arguments.send_at), Attachments(account)
+        send_at, files = scheduling.parse_send_at(caller, arguments.send_at), Attachments(account)
         with discreet(caller, account):
             _require_draft(email)
             quoting.require_addresses(email)

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import datetime
 from functools import partial
 from typing import Literal
 
-from django.core.exceptions import ValidationError
-from django.forms.utils import from_current_timezone
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from outbox import invisible
 from outbox.integrations.mail import compose
@@ -35,8 +32,6 @@ from outbox.text import plain_breaks
 
 MAX_SUBJECT = 998
 BREAKS_A_HEADER = re.compile(r"[\x00-\x08\n-\x1f\x7f\x85\u2028\u2029]")
-CLOCK_SKEW = timedelta(minutes=5)
-FURTHEST_AHEAD = timedelta(days=366)
 
 
 class Letter(BaseModel):
@@ -154,40 +149,6 @@ def propose(letter: Letter, files: Attachments, *, is_draft: bool = False, must_
         quotes=list({*files.quoted, *([files.account] if subjects else [])}),
         must_ask=must_ask,
     )
-
-
-def parse_send_at(caller: Caller, typed: str) -> datetime | None:
-    """A time without an offset is the person's local time."""
-    if not (typed := typed.strip()):
-        return None
-    hint = "Write it as 2027-03-01T09:00:00+01:00. whoami gives the time and the zone."
-    try:
-        moment = datetime.fromisoformat(typed.upper())
-        with timezone.override(caller.person.zone):
-            moment = from_current_timezone(moment)
-    except ValueError:
-        raise Refusal("invalid_arguments", f"sendAt {typed!r} is not a date with a time.", hint) from None
-    except ValidationError:
-        raise Refusal("invalid_arguments", f"sendAt {typed!r} is ambiguous: the clocks change then.", hint) from None
-    if _is_only_a_date(typed):
-        raise Refusal("invalid_arguments", f"sendAt {typed!r} has no time of day.", hint)
-    return checked_send_at(moment)
-
-
-def checked_send_at(moment: datetime | None) -> datetime | None:
-    now = timezone.now()
-    if moment and moment < now - CLOCK_SKEW:
-        raise Refusal("invalid_arguments", _("The time to send it has passed."), _("Leave it out to send at once."))
-    if moment and moment > now + FURTHEST_AHEAD:
-        raise Refusal("invalid_arguments", _("A message can be scheduled at most a year ahead."))
-    return moment
-
-
-def _is_only_a_date(typed: str) -> bool:
-    try:
-        return bool(date.fromisoformat(typed))
-    except ValueError:
-        return False
 
 
 def _checked_subject(typed: str) -> str:

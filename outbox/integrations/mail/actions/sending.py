@@ -8,7 +8,7 @@ from ironbrain.accounts.access import Caller, access_account
 from ironbrain.catalog.errors import Refusal
 from outbox.attempts import Attempt, Outcome
 from outbox.integrations.mail import imap
-from outbox.integrations.mail.actions import letters, quoting, store
+from outbox.integrations.mail.actions import letters, quoting, scheduling, store
 from outbox.integrations.mail.actions.arguments import ForwardArguments, ReplyArguments, SendArguments
 from outbox.integrations.mail.actions.attachments import Attachments
 from outbox.integrations.mail.actions.delivery import Delivery
@@ -36,7 +36,7 @@ class SendEmail(LetterKind[SendArguments]):
         account = mail_account(access_account(caller, "mail", arguments.account_id, feature="smtp"))
         letter = letters.new_letter(letters.choose_identity(account, arguments.sender))
         letter.take(arguments)
-        letter.send_at = letters.parse_send_at(caller, arguments.send_at)
+        letter.send_at = scheduling.parse_send_at(caller, arguments.send_at)
         files = Attachments(account)
         files.add_requested(caller, arguments.attachments)
         return letters.propose(letter, files)
@@ -55,7 +55,7 @@ class ReplyEmail(LetterKind[ReplyArguments]):
 
     def prepare(self, caller: Caller, arguments: ReplyArguments) -> Proposal[Letter]:
         account, [email] = access_emails(caller, arguments.account_id, [arguments.email_id], feature="smtp")
-        send_at, files = letters.parse_send_at(caller, arguments.send_at), Attachments(account)
+        send_at, files = scheduling.parse_send_at(caller, arguments.send_at), Attachments(account)
         files.add_requested(caller, arguments.attachments)
         if not ((arguments.body or "").strip() or files.files):
             raise Refusal("invalid_arguments", "The reply is empty.", "Give it a body.")
@@ -78,7 +78,7 @@ class ForwardEmail(LetterKind[ForwardArguments]):
 
     def prepare(self, caller: Caller, arguments: ForwardArguments) -> Proposal[Letter]:
         account, [email] = access_emails(caller, arguments.account_id, [arguments.email_id], feature="smtp")
-        send_at, files = letters.parse_send_at(caller, arguments.send_at), Attachments(account)
+        send_at, files = scheduling.parse_send_at(caller, arguments.send_at), Attachments(account)
         with discreet(caller, account):
             letter = quoting.forward(account, email, arguments, files)
         letter.send_at = send_at

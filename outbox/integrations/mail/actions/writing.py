@@ -6,7 +6,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from outbox import reads
 from outbox.inspection import recipients
-from outbox.integrations.mail.actions import acquaintance, conversations, letters, markup, review
+from outbox.integrations.mail.actions import acquaintance, conversations, letters, markup, review, scheduling
 from outbox.integrations.mail.actions.arguments import LetterArguments
 from outbox.integrations.mail.actions.attachments import Attachments
 from outbox.integrations.mail.actions.forms import LetterForm
@@ -81,7 +81,7 @@ class LetterKind(ActionKind[ArgumentsT, Letter]):
         if not typed.get("quoted"):
             letter.quote = letter.quote_html = ""
         if "send_at" in form.changed_data:
-            letter.send_at = letters.checked_send_at(typed["send_at"])
+            letter.send_at = scheduling.checked_send_at(typed["send_at"])
         files = Attachments(account, [file for file in content.attachments if file.key in typed.get("attachments", ())])
         for upload in typed["uploads"]:
             files.add_upload(upload)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import BigIntegerField, QuerySet
+from django.db.models import BigIntegerField, Q, QuerySet
 
 from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
@@ -17,6 +17,7 @@ from outbox.integrations.mail.index.sync.mirror import Mirror, everything
 from outbox.integrations.mail.models import MailAccount
 
 PUBLIC_ID = re.compile(r"m([0-9a-f]{1,15})-[0-9a-f]{6}")
+THREAD_ID = re.compile(r"t([0-7]?[0-9a-f]{1,15})")
 SECONDS_TO_FIND = 5.0
 
 
@@ -83,9 +84,22 @@ def by_message_id(account: MailAccount, message_id: str) -> Email | None:
     return next(iter(shown(list(alike), readable(folders.stored(account)))), None)
 
 
-def account_ids(email_ids: Iterable[str]) -> set[UUID]:
-    keys = [int(match[1], 16) for match in map(_parsed, email_ids) if match]
-    return set(Email.objects.filter(id__in=keys).values_list("account_id", flat=True))
+def email_id_in_thread(accounts: Sequence[MailAccount], given: str) -> str:
+    """For a thread's id, that of one of its emails. Any other id stays as it is."""
+    if not (match := THREAD_ID.fullmatch(given.lower())):
+        return given
+    members = list(Email.objects.filter(thread=int(match[1], 16), duplicate=False).order_by("id"))
+    for account in accounts:
+        if visible := shown(members, readable(folders.stored(account))):
+            return visible[0].public_id
+    raise Refusal("not_found", f"There is no thread {given}.", "It may have joined another. Pass an emailId from it.")
+
+
+def account_ids(ids: Sequence[str]) -> set[UUID]:
+    """Of emails or threads."""
+    keys = [int(match[1], 16) for match in map(_parsed, ids) if match]
+    thread_keys = [int(match[1], 16) for each in ids if (match := THREAD_ID.fullmatch(each.lower()))]
+    return set(Email.objects.filter(Q(id__in=keys) | Q(thread__in=thread_keys)).values_list("account_id", flat=True))
 
 
 def _parsed(email_id: str) -> re.Match[str] | None:

@@ -1,18 +1,20 @@
 """The tools that read mail."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, StringConstraints
 
 from ironbrain.accounts.access import Caller, specific
 from ironbrain.accounts.models import ConnectedAccount
-from ironbrain.catalog.cursors import ROOM_FOR_ITEMS, read_cursor
+from ironbrain.catalog.cursors import read_cursor
 from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.fitting import ROOM_FOR_ITEMS
 from ironbrain.catalog.registry import operation
 from ironbrain.catalog.schemas import MAX_PAGE_SIZE, Paged, ReadArguments
 from outbox.access import pending_action_ids
+from outbox.bounds import SINCE, Bound, read_bound
 from outbox.integrations.mail.index import lookup, prompts
 from outbox.integrations.mail.index.content import words
 from outbox.integrations.mail.index.models import Email
@@ -30,19 +32,6 @@ def _number_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
-def _moment(value: Any) -> Any:
-    """Not pydantic's own reading, which takes 2026 for seconds since 1970."""
-    if not (value := _unless_blank(value)):
-        return None
-    try:
-        moment = datetime.fromisoformat(str(value).upper())
-    except ValueError:
-        raise ValueError("Use an ISO date or time, such as 2026-03-31 or 2026-03-31T14:00") from None
-    if not 1900 <= moment.year < 9000:
-        raise ValueError("The year is out of range")
-    return moment
-
-
 Id = Annotated[str, StringConstraints(strip_whitespace=True, max_length=60), BeforeValidator(_number_as_text)]
 Text = Annotated[
     str,
@@ -50,7 +39,6 @@ Text = Annotated[
     AfterValidator(lambda text: " ".join(text.split())),
     BeforeValidator(_number_as_text),
 ]
-Moment = Annotated[datetime | None, BeforeValidator(_moment)]
 Party = Annotated[Literal["me", "them"] | None, BeforeValidator(lambda value: _unless_blank(str(value or "").lower()))]
 
 
@@ -68,8 +56,8 @@ class EmailsArguments(ReadArguments, Paged):
     has_attachment: bool | None = None
     awaiting_reply: Party = Field(None, description="Threads in which this side owes a reply")
     by_thread: bool | None = Field(None, description="Only each thread's newest")
-    since: Moment = Field(None, description="ISO date or time")
-    before: Moment = None
+    since: Bound = Field("", description=SINCE)
+    before: Bound = ""
     from_contains: Text = ""
     to_contains: Text = ""
     subject_contains: Text = ""
@@ -89,6 +77,7 @@ class SeveralArguments(ReadArguments):
 
 
 class ThreadArguments(OneEmail, Paged):
+    email_id: Id = Field(validation_alias=AliasChoices("emailId", "threadId"), description="Or a threadId")
     limit: int = Field(50, ge=1, le=MAX_PAGE_SIZE)
 
 
@@ -122,8 +111,8 @@ def _reader(caller: Caller) -> results.Reader:
     return results.Reader(caller.person.zone, pending_action_ids(caller))
 
 
-def _seconds(moment: datetime | None, zone: tzinfo) -> int | None:
-    return int((moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()) if moment else None
+def _seconds(moment: datetime | None) -> int | None:
+    return int(moment.timestamp()) if moment else None
 
 
 def _after(arguments: Paged, listing: str) -> Any:
@@ -154,8 +143,8 @@ def list_emails(caller: Caller, arguments: EmailsArguments) -> results.Emails:
         has_attachment=arguments.has_attachment,
         awaiting=arguments.awaiting_reply,
         by_thread=bool(arguments.by_thread or arguments.awaiting_reply),
-        since=_seconds(arguments.since, caller.person.zone),
-        before=_seconds(arguments.before, caller.person.zone),
+        since=_seconds(read_bound(arguments.since, caller.person.zone, "since")),
+        before=_seconds(read_bound(arguments.before, caller.person.zone, "before")),
         sender=arguments.from_contains,
         recipient=arguments.to_contains,
         subject=arguments.subject_contains,
@@ -186,8 +175,8 @@ def get_emails(caller: Caller, arguments: SeveralArguments) -> results.SeveralEm
 
 @operation("GET mail/emails/{emailId}/thread", reads=_accounts_named, **SHOWN)
 def get_thread(caller: Caller, arguments: ThreadArguments) -> results.Thread:
-    """A whole conversation, by any emailId in it: from all folders, oldest first, without repeated quotes."""
-    account, email = email_of(caller, arguments.email_id)
+    """A whole conversation, from all folders, oldest first, without repeated quotes."""
+    account, email = email_of(caller, lookup.email_id_in_thread(_accounts(caller), arguments.email_id))
     return messages.thread(_reader(caller), account, email, arguments.limit, _after(arguments, "thread"))
 
 

@@ -209,9 +209,11 @@ def test_long_lists_and_texts_come_in_parts_that_rejoin(publish, agent):
         page = agent.call("get_agenda", start="2027-01-01", end="2028-01-01", limit=200, cursor=page["nextCursor"])
         ids += [item["id"] for item in page["items"]]
     assert len(set(ids)) == len(ids) == page["totalCount"] == 250
-    parts = [agent.call("get_appointment", appointmentId=ids[0], offset=offset) for offset in (0, 10_000, 20_000)]
+    parts = [agent.call("get_appointment", appointmentId=ids[0])]
+    while offset := parts[-1].get("nextOffset"):
+        parts.append(agent.call("get_appointment", appointmentId=ids[0], offset=offset))
     assert "".join(part["description"] for part in parts) == text
-    assert [part.get("nextOffset") for part in parts] == [10_000, 20_000, None]
+    assert len(parts) > 1
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from outbox.integrations.calendars.freetime import WorkingHours, free_spans
 from outbox.integrations.calendars.ical.series import Window
 from outbox.integrations.calendars.typed import recurrence, reminders
 from outbox.integrations.calendars.typed.spans import TypedSpan
-from outbox.integrations.calendars.typed.times import read_time, read_zone
+from outbox.integrations.calendars.typed.zones import read_zone
+from outbox.times import read_time
 from tests.outbox.integrations.calendars.samples import BERLIN
 
 MONDAY = datetime(2027, 3, 15, 14, 30, tzinfo=BERLIN)

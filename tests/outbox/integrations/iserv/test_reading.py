@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils.timezone import localdate
 
+from ironbrain.catalog.fitting import MAX_RESULT_CHARS
 from ironbrain.catalog.registry import OPERATIONS
-from ironbrain.catalog.schemas import MAX_RESULT_CHARS
 from outbox.integrations.calendars.models import CalendarAccount
 from outbox.integrations.iserv.models import SCHOOL_ZONE
 from outbox.integrations.iserv.routes import ROUTES

@@ -56,7 +56,7 @@ def test_filters(owner, propose):
     assert types(reader, subjectId=first["id"]) == ["action.proposed"]
     assert types(reader, agentId=propose.agent.row.id) == ["action.proposed"] * 2
     assert types(reader, types="ACTION.*, policy", newestFirst=True)[0] == "action.rejected"
-    assert types(reader, since="2999-01-01") == []
+    assert types(reader, since="2199-01-01") == []
     assert "actions.proposed is not a type" in reader.refused("events_list", types="actions.proposed")["message"]
 
 

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.fitting import room_beside, text_window
 from outbox.integrations.mail.index import originals
 from outbox.integrations.mail.index.content import documents, headers, parsing, sandbox
 from outbox.integrations.mail.index.content.markup import Readable
@@ -62,7 +63,7 @@ def content(account: MailAccount, email: Email, attachment_id: str, offset: int)
     except sandbox.Unreadable as reason:
         return results.AttachmentContent(**fields, next_offset=None, hint=f"Not shown, as {reason}. {DOWNLOAD}")
     hint = None if text else f"It has no text; it may be a scan. {DOWNLOAD}"
-    window = results.window(text, offset, beside=fields)
+    window = text_window(text, offset, room_beside(fields))
     return results.AttachmentContent(**fields, **window, hidden_text_removed=hidden or None, hint=hint)
 
 

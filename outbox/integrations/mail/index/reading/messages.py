@@ -5,7 +5,8 @@ from functools import partial
 
 from django.db.models.functions import Left
 
-from ironbrain.catalog.cursors import ROOM_FOR_ITEMS, cut_page
+from ironbrain.catalog.cursors import cut_page
+from ironbrain.catalog.fitting import room_beside, text_window, while_room
 from outbox.integrations.mail.index import lookup, threads
 from outbox.integrations.mail.index.content.quotes import Conversation
 from outbox.integrations.mail.index.models import Email, Folder, Message, message_of
@@ -20,8 +21,8 @@ COMPARED_EARLIER = 30
 
 
 def whole(reader: Reader, email: Email, offset: int) -> results.WholeEmail:
-    fields = reader.detail(email) | {"snippet": message_of(email).snippet}
-    return results.WholeEmail(**fields, **results.window(message_of(email).text, offset, beside=fields))
+    fields = reader.detail(email)
+    return results.WholeEmail(**fields, **text_window(message_of(email).text, offset, room_beside(fields)))
 
 
 def several(reader: Reader, accounts: Sequence[MailAccount], ids: list[str], size: int) -> results.SeveralEmails:
@@ -33,9 +34,11 @@ def several(reader: Reader, accounts: Sequence[MailAccount], ids: list[str], siz
 
     def detail(email: Email) -> results.Detail:
         fields = reader.detail(email)
-        return results.Detail(**fields, **results.window(texts.get(email.message_id, ""), 0, [fields, ids], size))
+        return results.Detail(
+            **fields, **text_window(texts.get(email.message_id, ""), 0, room_beside([fields, ids]), size)
+        )
 
-    items = list(results.while_room(map(detail, found.values()), ROOM_FOR_ITEMS - results.length(ids)))
+    items = list(while_room(map(detail, found.values()), room_beside(ids)))
     return results.SeveralEmails(
         items=items,
         not_found=[email_id for email_id in ids if email_id not in found] or None,
@@ -85,6 +88,6 @@ def _members(email: Email, places: list[Folder]) -> list[Email]:
 
 def _contribution(reader: Reader, email: Email, text: str, conversation: Conversation) -> results.Contribution:
     fields = reader.detail(email)
-    own = results.window(conversation.without_repeats(text), 0, fields, PER_CONTRIBUTION)
+    own = text_window(conversation.without_repeats(text), 0, room_beside(fields), PER_CONTRIBUTION)
     truncated = own["next_offset"] is not None or len(text) == COMPARED_CHARACTERS
     return results.Contribution(**fields, text=own["text"], truncated=truncated or None)

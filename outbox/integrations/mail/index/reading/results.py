@@ -1,22 +1,19 @@
 """What agents are given. Anything that a sender can make long is cut here, and the cut is stated."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
 from pydantic import Field, PrivateAttr
-from pydantic_core import to_json
 
-from ironbrain.catalog.cursors import ROOM_FOR_ITEMS
-from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.fitting import while_room
 from ironbrain.catalog.schemas import Page, Result, Schema, Untrusted
 from outbox.integrations.mail.index.models import Email, message_of
 
 T = TypeVar("T")
 
-WINDOW = 16_000
 NOTABLY_LATER = timedelta(hours=1)
 
 
@@ -93,7 +90,6 @@ class Detail(Heading):
 
 
 class WholeEmail(Detail, Untrusted):
-    snippet: str
     next_offset: int | None
 
 
@@ -197,25 +193,3 @@ def _first(items: Sequence[T], room: int) -> tuple[list[T], int | None]:
     """As many as fit, and how many more there are."""
     fitting = list(while_room(items, room))
     return fitting, len(items) - len(fitting) or None
-
-
-def while_room(items: Iterable[T], room: int = ROOM_FOR_ITEMS) -> Iterable[T]:
-    for count, item in enumerate(items):
-        if (room := room - length(item) - 1) < 0 and count:
-            return
-        yield item
-
-
-def length(value: object) -> int:
-    return len(to_json(value, exclude_none=True).decode())
-
-
-def window(text: str, offset: int, beside: object, size: int = WINDOW) -> dict[str, Any]:
-    """The text from `offset`, as much as fits in one result with `beside`. Windows rejoin to the very text."""
-    if offset and offset >= len(text):
-        raise Refusal("invalid_arguments", f"offset: The text has only {len(text)} characters.")
-    piece, room = text[offset : offset + size], max(ROOM_FOR_ITEMS - length(beside), 500)
-    while length(piece) > room:  # JSON spells some characters with two
-        piece = piece[: len(piece) * 3 // 4]
-    end = offset + len(piece)
-    return {"text": piece, "next_offset": end if end < len(text) else None}

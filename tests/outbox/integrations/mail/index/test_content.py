@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ironbrain.catalog.schemas import MAX_RESULT_CHARS
+from ironbrain.catalog.fitting import MAX_RESULT_CHARS
 from outbox.integrations.mail.index.content import parsing
 from tests.outbox.integrations.mail.index.mailbox import docx, mail, pdf
 

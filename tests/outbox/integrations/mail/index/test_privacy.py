@@ -129,7 +129,7 @@ def test_a_hidden_folder_is_neither_kept_nor_found(labelled, indexed_before, dja
     box.receive(public)
     box.receive(secret, folder="Private")
     box.receive(public, secret, folder="All Mail")
-    ids = [box.list(mailbox=name)["items"][0]["id"] for name in ("Private", "All Mail") if indexed_before]
+    seen = [box.list(mailbox=name)["items"][0] for name in ("Private", "All Mail") if indexed_before]
     with django_capture_on_commit_callbacks(execute=True):
         box.hide("Private")
     assert SECRET not in str(stored())
@@ -141,7 +141,8 @@ def test_a_hidden_folder_is_neither_kept_nor_found(labelled, indexed_before, dja
         counts = {item["name"]: item["total"] for item in box.agent.call("list_mailboxes")["items"]}
         assert counts == {"INBOX": 1, "Sent": 0, "All Mail": 1, "Work": 0}
         assert "Private" not in box.agent.refused("list_emails", mailbox="Private")["hint"]
-        assert all(box.agent.refused("get_email", emailId=email_id)["code"] == "not_found" for email_id in ids)
+        assert all(box.agent.refused("get_email", emailId=each["id"])["code"] == "not_found" for each in seen)
+        assert all(box.agent.refused("get_thread", emailId=each["threadId"])["code"] == "not_found" for each in seen)
         box.sync()
     assert SECRET not in str(stored())
     box.hide()

@@ -191,6 +191,8 @@ def test_the_reading_tools_work_on_every_kind_of_server(any_box):
     call, email_id = any_box.agent.call, any_box.id_of("Re: Plan")
     assert any_box.subjects(query="koln") == ["Re: Plan"]
     thread = call("get_thread", emailId=email_id)["items"]
+    for spelling in ("threadId", "emailId"):
+        assert call("get_thread", **{spelling: any_box.list()["items"][0]["threadId"]})["items"] == thread
     assert [item["text"] for item in thread] == ["Shall we meet on Friday?", "Grüße aus Köln"]
     assert [call("get_attachment", emailId=item["id"], attachmentId="2")["text"][:5] for item in thread] == [
         "Small",

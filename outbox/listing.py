@@ -1,45 +1,38 @@
 """Filtered lists, newest first, for tools and pages alike."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from datetime import datetime
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Record
 from ironbrain.catalog.cursors import cut_page, read_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.schemas import Paged, Schema
+from outbox.bounds import SINCE, Bound, read_bound
 
 ModelT = TypeVar("ModelT", bound=Model)
 RowT = TypeVar("RowT", bound=Record)
 ItemT = TypeVar("ItemT", bound=Schema)
-
-
-def _in_range(moment: datetime) -> datetime:
-    if not 1971 <= moment.year < 9000:
-        raise ValueError("The year is out of range")
-    return moment
-
-
-Moment = Annotated[datetime, AfterValidator(_in_range)]
+BOUNDS = {"since": "created_at__gte", "before": "created_at__lt"}
 
 
 class Filters(Paged):
-    since: Moment | None = Field(None, description="ISO date or time")
-    before: Moment | None = None
+    since: Bound = Field("", description=SINCE)
+    before: Bound = ""
 
 
 def narrowed(caller: Caller, rows: QuerySet[ModelT], arguments: Schema, **lookups: str) -> QuerySet[ModelT]:
     """`lookups` gives, by argument name, the lookup that it filters by."""
-    for name, lookup in (lookups | {"since": "created_at__gte", "before": "created_at__lt"}).items():
+    for name, lookup in (lookups | BOUNDS).items():
         value = getattr(arguments, name, None)
-        if isinstance(value, datetime):  # In UTC, because PostgreSQL refuses an offset of 16 hours or more.
-            value = (value if value.tzinfo else value.replace(tzinfo=caller.person.zone)).astimezone(UTC)
+        if value and name in BOUNDS:
+            value = read_bound(value, caller.person.zone, name)
         if value not in (None, ""):
             rows = rows.filter(**{lookup: value})
     return rows

@@ -1,16 +1,15 @@
+"""Days and times as people and agents type them. What is ambiguous is refused, by name."""
+
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from time import strptime
-from zoneinfo import ZoneInfo
 
 from django.utils.timezone import now
-from django.utils.translation import gettext as _
 
-from ..ical.values import DAY, Moment
-from ..ical.zones import zone_names
-from . import invalid
+from ironbrain.catalog.errors import Refusal, invalid
 
+DAY = timedelta(days=1)
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 RELATIVE_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
@@ -33,23 +32,12 @@ DAY_AND_TIME = re.compile(rf"(?P<day>.+?)(?:(?<=\d)t| at | ){CLOCK} ?{OFFSET}?")
 EXAMPLE = "Write it like 2027-03-15 or 2027-03-15T14:30."
 
 
+class NotATime(Refusal):
+    pass
+
+
 def tidy(text: str) -> str:
     return " ".join(re.sub("[\u2010-\u2015\u2212]", "-", text).casefold().replace(",", " ").split())
-
-
-def read_zone(text: str) -> ZoneInfo:
-    name = text.strip().casefold()
-    if (offset := re.fullmatch(OFFSET, name)) and not int(offset["minutes"] or 0):
-        # The Etc zones count the other way round.
-        name = f"etc/gmt{-int(offset['sign'] + offset['hours']):+}" if offset["sign"] else "utc"
-    cities = {zone for key, zone in zone_names().items() if key.endswith("/" + name.replace(" ", "_"))}
-    key = zone_names().get(name) or zone_names().get(name.replace(" ", "_")) or (len(cities) == 1 and cities.pop())
-    # IANA's EST and MST never change their clocks, unlike most of the places that people mean by them.
-    if not key or key in ("EST", "MST"):
-        raise invalid(
-            _("The time zone “%s” is unknown.") % text[:60], _("Use a name such as Europe/Berlin or America/New_York.")
-        )
-    return ZoneInfo(key)
 
 
 def read_day(text: str, zone: tzinfo, field: str) -> date:
@@ -67,14 +55,15 @@ def read_clock(text: str, field: str) -> timedelta:
     return _clock(match, field)
 
 
-def read_time(text: str, zone: tzinfo, field: str, *, strict: bool = True) -> Moment:
+def read_time(text: str, zone: tzinfo, field: str, *, strict: bool = True) -> date | datetime:
     """A day, or a time in `zone`. If `strict`, a wall time that the clocks skip or repeat is refused."""
     words = tidy(text)
     if day := _day(words, zone, field):
         return day
     match = DAY_AND_TIME.fullmatch(words) if len(words) < 80 else None
     if not match or not (day := _day(match["day"], zone, field)):
-        raise invalid(f"{field}: “{text[:60]}” is not a date or time.", f"{EXAMPLE} A zone's name goes in timeZone.")
+        hint = f"{EXAMPLE} A zone's name goes in timeZone."
+        raise NotATime("invalid_arguments", f"{field}: “{text[:60]}” is not a date or time.", hint)
     clock = datetime.combine(day, time()) + _clock(match, field)
     if match["offset"]:
         return clock.replace(tzinfo=_offset(match, field)).astimezone(zone)
