@@ -107,11 +107,12 @@ def for_review(caller: Caller, action: Action, letter: Letter) -> Conversation |
 
 def glimpse(caller: Caller, email_id: str) -> Glimpse | None:
     """From the index alone: showing a page asks no server."""
-    accounts = {account.id: account for account in caller.accounts_of("mail", "imap")}
+    accounts = {account.id: mail_account(account) for account in caller.accounts_of("mail", "imap")}
+    email_id = lookup.email_id_in_thread(list(accounts.values()), email_id)
     email = Email.objects.filter(id=_key(email_id)[0], account__in=accounts).select_related("message").first()
     if email is None or email.public_id != email_id.strip().lower():
         return None
-    places = lookup.readable(folders.stored(mail_account(accounts[email.account_id])))
+    places = lookup.readable(folders.stored(accounts[email.account_id]))
     return _glimpse(email, message_of(email).text) if lookup.shown([email], places) else None
 
 

@@ -85,14 +85,13 @@ def by_message_id(account: MailAccount, message_id: str) -> Email | None:
 
 
 def email_id_in_thread(accounts: Sequence[MailAccount], given: str) -> str:
-    """For a thread's id, that of one of its emails. Any other id stays as it is."""
-    if not (match := THREAD_ID.fullmatch(given.lower())):
-        return given
-    members = list(Email.objects.filter(thread=int(match[1], 16), duplicate=False).order_by("id"))
-    for account in accounts:
-        if visible := shown(members, readable(folders.stored(account))):
-            return visible[0].public_id
-    raise Refusal("not_found", f"There is no thread {given}.", "It may have joined another. Pass an emailId from it.")
+    """For a thread's id, that of its latest email that agents may see. Any other id stays as it is."""
+    if match := THREAD_ID.fullmatch(given.lower()):
+        members = list(Email.objects.filter(thread=int(match[1], 16), duplicate=False).order_by("-position"))
+        for account in accounts:
+            if visible := shown(members, readable(folders.stored(account))):
+                return visible[0].public_id
+    return given
 
 
 def account_ids(ids: Sequence[str]) -> set[UUID]:

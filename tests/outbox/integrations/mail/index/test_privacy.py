@@ -142,7 +142,7 @@ def test_a_hidden_folder_is_neither_kept_nor_found(labelled, indexed_before, dja
         assert counts == {"INBOX": 1, "Sent": 0, "All Mail": 1, "Work": 0}
         assert "Private" not in box.agent.refused("list_emails", mailbox="Private")["hint"]
         assert all(box.agent.refused("get_email", emailId=each["id"])["code"] == "not_found" for each in seen)
-        assert all(box.agent.refused("get_thread", emailId=each["threadId"])["code"] == "not_found" for each in seen)
+        assert all(box.agent.call("get_thread", emailId=each["threadId"])["totalCount"] == 1 for each in seen)
         box.sync()
     assert SECRET not in str(stored())
     box.hide()
