@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from outbox.models import Action, Decision, Revision, Status
 T = TypeVar("T")
 NEWEST_FIRST = ("-created_at", "-id")
 AGE = ("created_at", "id")
+MOST_UNITED = 499  # SQLite unites at most 500 selects.
 
 _approved_for = Prepared(
     lambda membership: _approver_shares(membership).values_list("account_id", flat=True), membership=UUIDField()
@@ -67,15 +69,23 @@ def prepared_newest(condition: Callable[[Any], Q], limit: int) -> Callable[[Call
     """The ids that `newest_visible` would give, for a fixed condition that is a function of the time."""
 
     def newest(now: Any, **source: Any) -> QuerySet[Action, Any]:
-        return Action.objects.filter(condition(now), **source).order_by(*NEWEST_FIRST).values_list(*AGE)[:limit]
+        ids = Action.objects.filter(condition(now), **source).order_by(*NEWEST_FIRST).values("id")[:limit]
+        return Action.objects.filter(id__in=ids).values_list(*AGE)
 
-    own = Prepared(newest, now=DateTimeField(), owner=UUIDField(), organization=UUIDField())
-    shared = Prepared(newest, now=DateTimeField(), account=UUIDField())
+    def of_each_source(now: Any, owner: Any, organization: Any, **accounts: Any) -> QuerySet[Action, Any]:
+        own = newest(now, owner=owner, organization=organization)
+        return own.union(*(newest(now, account=account) for account in accounts.values()), all=True)
+
+    @lru_cache(maxsize=32)
+    def query(*names: str) -> Prepared[Any]:
+        return Prepared(of_each_source, now=DateTimeField(), **{name: UUIDField() for name in names})
 
     def ids(caller: Caller) -> list[UUID]:
-        now, accounts = timezone.now(), _approved_for(membership=caller.membership.id)
-        found = set(own(now=now, owner=caller.person.id, organization=caller.organization.id))
-        found.update(*(shared(now=now, account=account) for account in accounts))
+        shared, found = _approved_for(membership=caller.membership.id), set()
+        for start in range(0, len(shared) or 1, MOST_UNITED):
+            sources = {"owner": caller.person.id, "organization": caller.organization.id}
+            sources |= {f"account_{at}": id for at, id in enumerate(shared[start : start + MOST_UNITED])}
+            found.update(query(*sources)(now=timezone.now(), **sources))
         return [id for _created_at, id in sorted(found, reverse=True)[:limit]]
 
     return ids

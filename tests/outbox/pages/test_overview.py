@@ -4,9 +4,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from ironbrain.accounts.models import Person
+from ironbrain.accounts.models import ConnectedAccount, Person
 from outbox.models import Action
-from tests.cast import pass_time
+from tests.cast import pass_time, statements
 from tests.ironbrain.accounts.visitors import account_of
 from tests.outbox.pages.history import add_history
 from tests.outbox.pages.reading import parsed, texts
@@ -92,6 +92,27 @@ def test_paging_shows_each_action_once_with_the_same_queries(owner, teammate):
         pages.append(parsed(browser.get(older.attributes["href"])))
     listed = [row.attributes["id"] for page in pages for row in page.css(".entry")]
     assert listed == [f"action-{action.id}" for action in Action.objects.order_by("-created_at", "-id")]
+
+
+@pytest.mark.parametrize("path", ["/outbox", "/outbox/history"])
+def test_the_queries_do_not_grow_with_the_accounts_shared(owner, teammate, path):
+    agent, browser, counts = teammate.agent().row, owner.browser(), []
+    add_history(owner.agent().row, account_of(owner), 2)
+    for more in (0, 1, 6):
+        for number in range(more):
+            shared = ConnectedAccount.objects.create(
+                organization=owner.organization, owner=teammate.person, kind="mail", name=f"Desk {more}.{number}"
+            )
+            owner.given(shared, "approver")
+            add_history(agent, shared, 2)
+        browser.get(path)
+        with statements() as run:
+            page = parsed(browser.get(path))
+        counts.append(len(run))
+        listed = [row.attributes["id"] for row in page.css(".entry")]
+        newest = [f"action-{action.id}" for action in Action.objects.order_by("-created_at", "-id")]
+        assert listed == newest[: 10 if path == "/outbox" else 25]
+    assert len(set(counts)) == 1, counts
 
 
 @pytest.mark.parametrize("query", ["", "?section=waiting&after=1", "?section=all&after=" + "0" * 32])
