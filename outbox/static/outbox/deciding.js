@@ -2,10 +2,12 @@
 
 // Confirming leads straight to the next action, whose button is in the same place. So nothing is decided in a page's
 // first moment, and a key confirms only once all of [data-must-see] has stood still on the screen.
+// [data-context] marks what is in there only to help, and holds none of the agent's words: it need not be seen.
 if (document.querySelector("[data-must-see]") && document.querySelector("[data-confirms]")) {
   const STILL_MILLISECONDS = 400;
   const HINT_HEIGHT = 44;
   const OVERLAP = 60;
+  const CONTEXT = "[data-context]";
 
   const content = document.querySelector("[data-must-see]");
   const confirmButton = document.querySelector("[data-confirms]");
@@ -15,15 +17,23 @@ if (document.querySelector("[data-must-see]") && document.querySelector("[data-c
   let size = "";
   let timer;
 
+  // Where the last thing ends that has to be seen.
+  function endOf(element) {
+    if (element.matches(CONTEXT) || !element.getClientRects().length) return -Infinity;
+    if (element.querySelector(CONTEXT)) return Math.max(...[...element.children].map(endOf));
+    return element.getBoundingClientRect().bottom;
+  }
+
   function firstUnseen() {
     const ranges = seen.toSorted(([one], [other]) => one - other);
     const reached = ranges.reduce((until, [from, to]) => (from <= until + 1 ? Math.max(until, to) : until), 0);
-    return reached >= content.getBoundingClientRect().height - 1 ? null : reached;
+    return reached >= endOf(content) - content.getBoundingClientRect().top - 1 ? null : reached;
   }
 
   function look() {
     if (document.hidden || document.querySelector("dialog[open], .decision details[open]")) return;
-    const { top, bottom, width, height } = content.getBoundingClientRect();
+    const { top, width, height } = content.getBoundingClientRect();
+    const bottom = endOf(content);
     if (size !== (size = `${Math.round(width)} ${Math.round(height)}`)) seen = [];
     const floor = Math.min(bar.getBoundingClientRect().top, innerHeight);
     const ceiling = document.querySelector(".watch .notice")?.getBoundingClientRect().bottom ?? 0;
@@ -43,8 +53,8 @@ if (document.querySelector("[data-must-see]") && document.querySelector("[data-c
     lookSoon();
   }
 
-  // A warning, a change to what agents can reach, or something folded away or beyond a scroll bar. Of several actions,
-  // only the ticked ones count.
+  // A warning, a change to what agents can reach, or something folded away or beyond a scroll bar, unless the server
+  // folded it as [data-fold]. Of several actions, only the ticked ones count.
   function needsCloserLook() {
     if (content.dataset.mustSee === "closely") return true;
     const ticked = [...content.querySelectorAll("[data-tick]:checked")].map((box) => box.closest("article"));
@@ -52,10 +62,11 @@ if (document.querySelector("[data-must-see]") && document.querySelector("[data-c
     const overflows = (element) =>
       (element.scrollWidth > element.clientWidth + 1 || element.scrollHeight > element.clientHeight + 1) &&
       /auto|scroll/.test(getComputedStyle(element).overflow);
+    const hides = (element) => element.matches("details:not([open], [data-fold])") || overflows(element);
     return parts.some(
       (part) =>
-        part.querySelector(".notice:is(.warning, .danger), details:not([open])") ||
-        [...part.querySelectorAll(":not(.claim)")].some(overflows),
+        part.querySelector(".notice:is(.warning, .danger)") ||
+        [...part.querySelectorAll(`:not(.claim, ${CONTEXT}, ${CONTEXT} *)`)].some(hides),
     );
   }
 

@@ -22,6 +22,7 @@ function handle({ key, target, repeat, ctrlKey, metaKey, altKey }) {
   // A key that is held down moves through a list, and does nothing else.
   if (control) return repeat || press(control);
   if (name in STEPS) return step(STEPS[name]);
+  if (name === "o") return !repeat && toggleFolds();
   return name === "x" && !repeat && press(target.closest("li, article")?.querySelector("[data-tick]"));
 }
 
@@ -32,6 +33,13 @@ function press(control) {
   if (control.matches(TYPING)) control.focus();
   else control.click();
   return true;
+}
+
+function toggleFolds() {
+  const folds = [...document.querySelectorAll("[data-fold]")];
+  const open = !folds.every((fold) => fold.open);
+  for (const fold of folds) fold.open = open;
+  return folds.length > 0;
 }
 
 function submitterFor(field) {

@@ -8,6 +8,10 @@ from outbox.kinds import KINDS
 from outbox.models import Action
 from tests.cast import work
 from tests.lab.browser import PHONE
+from tests.outbox.integrations.mail.actions.desk import ANNA, mail
+from tests.outbox.pages.ordinary import ordinary_day
+
+__all__ = ["ordinary_day"]
 
 DEVICES = pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])
 LONG = "\n".join(f"Line {number}" for number in range(70))
@@ -41,18 +45,47 @@ def waiting():
     return sorted(Action.objects.filter(status="pending_freigabe").values_list("title", flat=True))
 
 
-def test_twenty_ordinary_actions_are_cleared_with_one_key_each(visit, desk, ordinary):
-    subjects = [f"Matter {number}" for number in range(20)]
-    for subject in subjects:
-        ordinary(subject)
-    page = visit("/outbox")
+@pytest.mark.parametrize("height", [720, 800])
+def test_twenty_ordinary_actions_are_cleared_with_one_key_each(visit, desk, ordinary_day, height):
+    rows = [desk.owner.action(action) for action in reversed(ordinary_day)]
+    page = visit("/outbox", viewport={"width": 1280, "height": height})
     page.keyboard.press("s")
-    for subject in reversed(subjects):
-        showing(page, subject)
-        page.keyboard.press("d" if subject == "Matter 7" else "a")
+    for row in rows:
+        showing(page, row.title)
+        expect(page.locator(".decision"), row.title).to_have_attribute("data-seen", "")
+        for needed in page.locator("#preview > :is(.facts, .letter, .notice), .fold summary, .emails").all():
+            expect(needed).to_be_in_viewport(ratio=1)
+        page.keyboard.press("d" if row == rows[7] else "a")
     expect(page.locator("#status")).to_have_text("Approved")
     work()
-    assert {delivery.message["Subject"] for delivery in desk.smtp.deliveries} == {"Hello", *subjects} - {"Matter 7"}
+    assert [desk.owner.action(row).status for row in rows] == ["succeeded"] * 7 + ["rejected"] + ["succeeded"] * 12
+
+
+def test_the_key_does_not_skip_an_agents_words_in_a_quote(visit, desk, ordinary):
+    draft = desk.do("save_draft", subject="Notes", body=LONG, confidence=1)["result"]["emailId"]
+    page = visit(f"/outbox/{desk.propose('forward_email', emailId=draft, to=[ANNA])['id']}")
+    showing(page, "Fwd: Notes")
+    page.keyboard.press("a")
+    page.wait_for_function("() => scrollY > 0")
+    assert waiting() == ["Fwd: Notes"]
+
+
+def test_a_fold_is_opened_by_key_and_what_stands_beside_several_needs_no_closer_look(visit, desk, ordinary):
+    replies = [
+        desk.propose("reply_email", emailId=email_id, body=body)
+        for email_id, body in zip(desk.receive(mail("One", LONG), mail("Two", LONG)), ["Yes.", "Never."], strict=True)
+    ]
+    page = visit(
+        f"/outbox/together?id={replies[0]['id']}&id={replies[1]['id']}", viewport={"width": 1280, "height": 1400}
+    )
+    showing(page, "2 actions together")
+    for is_open in (True, False):
+        page.keyboard.press("o")
+        expect(page.locator(".fold .letter").last).to_be_visible(visible=is_open)
+    page.wait_for_timeout(500)
+    expect(page.locator(".decision")).to_have_attribute("data-seen", "")
+    page.keyboard.press("a")
+    expect(page.locator(".receipt")).to_contain_text("2 actions")
 
 
 def test_no_key_or_click_decides_in_the_first_moment_and_a_held_key_never(visit, live_server, ordinary):

@@ -6,7 +6,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from outbox import reads
 from outbox.inspection import recipients
-from outbox.integrations.mail.actions import acquaintance, conversations, letters, markup, review, scheduling
+from outbox.integrations.mail.actions import acquaintance, conversations, folding, letters, markup, review, scheduling
 from outbox.integrations.mail.actions.arguments import LetterArguments
 from outbox.integrations.mail.actions.attachments import Attachments
 from outbox.integrations.mail.actions.forms import LetterForm
@@ -37,7 +37,7 @@ class LetterKind(ActionKind[ArgumentsT, Letter]):
         return {"recipients": [recipient.key for recipient in content.recipients]}
 
     def preview(self, action: Action, content: Letter) -> dict[str, Any]:
-        return review.preview(action, content) | {"sends": self.reaches_others}
+        return review.preview(action, content) | {"sends": self.reaches_others, "parts": folding.parts(action, content)}
 
     def outgoing(self, content: Letter) -> Outgoing:
         return review.outgoing(content)

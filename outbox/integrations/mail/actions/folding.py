@@ -1,0 +1,87 @@
+"""A letter in the parts that a reviewer reads. What the server added may be folded, but no word of an agent's."""
+
+import re
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from outbox.integrations.mail.actions import markup, review
+from outbox.integrations.mail.actions.letters import Letter
+from outbox.integrations.mail.models import MailAccount
+from outbox.models import Action, Decision
+
+MOST_LINES, MOST_CHARACTERS, GIST_CHARACTERS = 4, 300, 240
+ACTION_IN_MESSAGE_ID = re.compile(r"<([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})@")
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    html: str
+    fold: str = ""
+    """What it is, if it is folded: "signature", "quote" or "forward"."""
+
+    @property
+    def is_long(self) -> bool:
+        return self.lines > MOST_LINES or len(self.text) > MOST_CHARACTERS
+
+    @property
+    def lines(self) -> int:
+        return self.text.count("\n") + 1
+
+    @property
+    def shown_html(self) -> str:
+        return self.html and markup.for_review(self.html)
+
+    @property
+    def gist(self) -> str:
+        """Its first words, after the heading that the server put above them."""
+        words = self.text.partition("\n\n" if self.fold == "forward" else "\n")[2][: 4 * GIST_CHARACTERS]
+        return " ".join(re.sub(r"(?m)^[> ]+", "", words).split())[:GIST_CHARACTERS]
+
+    def without(self, ending: "Part") -> "Part | None":
+        """None unless it ends in exactly that, so a fold holds nothing but the server's own characters."""
+        if not (ending.text and self.text.endswith(ending.text) and (not self.html or self.html.endswith(ending.html))):
+            return None
+        text = self.text.removesuffix(ending.text).removesuffix("\n\n")
+        return Part(text, self.html.removesuffix(ending.html).removesuffix("\n"))
+
+
+def parts(action: Action, letter: Letter) -> list[Part]:
+    """Together they are all of the letter."""
+    whole = Part(letter.text, letter.html)
+    if action.warnings:  # Then what the recipients would get is the very question.
+        return [whole]
+    rest, endings = whole, list[Part]()
+    for ending in (_quote(action, letter), _signature(letter)):
+        if (before := rest.without(ending)) is not None:
+            is_folded = ending.is_long and (ending.fold == "signature" or _is_others_writing(action, letter))
+            rest, endings = before, [ending if is_folded else Part(ending.text, ending.html), *endings]
+    return [part for part in (rest, *endings) if part.text or part.html] if any(p.fold for p in endings) else [whole]
+
+
+def _quote(action: Action, letter: Letter) -> Part:
+    html = letter.html and (letter.quote_html or markup.from_text(letter.quote))
+    return Part(letter.quote, html, "quote" if review.is_reply(action, letter) else "forward")
+
+
+def _signature(letter: Letter) -> Part:
+    text = letter.signature and f"-- \n{letter.signature}"
+    return Part(text, letter.html and markup.from_text(text), "signature")
+
+
+def _is_others_writing(action: Action, letter: Letter) -> bool:
+    """An agent could plant its words in a draft, a mail to its own side, or one that bounces, and then quote that."""
+    if not (letter.original and (sender := letter.original.sender_address)):
+        return False
+    ours = Q(address__iexact=sender) | Q(identities__address__iexact=sender)
+    return not (
+        MailAccount.objects.filter(ours, organization=action.organization_id).exists() or _echoes_unread(letter)
+    )
+
+
+def _echoes_unread(letter: Letter) -> bool:
+    """Whether the thread holds a message that an agent wrote and no person confirmed."""
+    ids = ACTION_IN_MESSAGE_ID.findall(" ".join(letter.references))
+    approvals = Decision.objects.filter(revision__action__in=ids, verdict=Decision.Verdict.APPROVED)
+    return approvals.filter(Q(person=None) | Q(agent__isnull=False)).exists()
