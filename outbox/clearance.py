@@ -37,12 +37,12 @@ class Clearance:
 
     @cached_property
     def setting(self) -> policy.Setting:
-        return policy.Policy(self.action.organization_id).decide(policy.Case.of(self.action, self.revision.facts))
+        return policy.setting_of(self.action, self.revision)
 
     def reason_to_ask_again(self) -> str:
         action = self.action
-        # What is half done is finished, and an undo is a person's own doing.
-        if action.progress or action.agent is None or self.approval is None or self.setting.mode == Mode.DENY:
+        # What is half done is finished.
+        if action.progress or self.approval is None or self.setting.mode == Mode.DENY:
             return ""
         if action.due_at and action.not_before and timezone.now() - action.not_before > OVERDUE_AFTER:
             return gettext_noop("Its time passed hours ago, so it may no longer fit.")
@@ -65,7 +65,7 @@ class Clearance:
             raise Refusal("forbidden", gettext_noop("Whoever approved this may no longer do so."))
         if action.agent and not self._agent_is_valid(action.agent):
             raise Refusal("forbidden", gettext_noop("The agent that proposed this has lost its access."))
-        if action.agent and self.setting.mode == Mode.DENY:
+        if self.setting.mode == Mode.DENY:
             raise policy.denial(self.kind)
 
     def _agent_is_valid(self, agent: Agent) -> bool:

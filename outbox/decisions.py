@@ -19,7 +19,7 @@ from outbox.kinds import KINDS
 from outbox.models import LIFETIME, Action, Decision, Mode, Revision, Status
 
 LONGEST_REASON = 2000
-NOT_CARRIED_OUT = (Status.FAILED, Status.CANCELLED)
+NOT_CARRIED_OUT = (Status.FAILED, Status.CANCELLED, Status.REJECTED, Status.EXPIRED)
 
 
 def objection_to_confirming(caller: Caller) -> Refusal | None:
@@ -46,14 +46,16 @@ def confirm(caller: Caller, action: Action, revision: int, digest: str | None = 
     shown = content.digest(action, current.content)
     if current.digest != shown or digest not in (None, shown):
         raise Refusal("conflict", _("The content is not what was shown."), _("Look at it again."))
-    setting = policy.Policy(action.organization_id).decide(policy.Case.of(action, current.facts))
+    setting = policy.setting_of(action, current)
     if setting.mode == Mode.DENY:
         raise Refusal("denied_by_policy", _("A rule does not allow this action."))
-    fields: dict[str, Any] = {"approvers": setting.approvers} | ({"sealed_secret": seal(secret)} if secret else {})
-    others = approvers_of(action, current) if setting.approvers > 1 else set()
-    if caller.person.id in others and len(others) < setting.approvers:
+    # What took two people to do takes two to undo.
+    needed = max(setting.approvers, action.undoes.approvers if action.undoes else 1)
+    fields: dict[str, Any] = {"approvers": needed} | ({"sealed_secret": seal(secret)} if secret else {})
+    others = approvers_of(action, current) if needed > 1 else set()
+    if caller.person.id in others and len(others) < needed:
         raise Refusal("conflict", _("You have confirmed this already. A second person has to confirm it too."))
-    if len(others | {caller.person.id}) < setting.approvers:
+    if len(others | {caller.person.id}) < needed:
         states.move(action, Status.PENDING, by=caller, event="endorsed", **fields)
         _note(current, Decision.Verdict.APPROVED, caller)
     else:
@@ -98,6 +100,7 @@ def reject(caller: Caller, action: Action, reason: str = "", revision: int | Non
 def request_changes(caller: Caller, action: Action, note: str, revision: int) -> None:
     """Returns the action to its agent, whose next proposal names it in `replacesActionId`."""
     _require_person(caller, action)
+    _require_proposal(action)
     current = _pending_revision(action, revision)
     if not note.strip():
         raise Refusal("invalid_arguments", _("Say what should change."))
@@ -133,6 +136,7 @@ def withdraw(caller: Caller, action: Action, reason: str) -> None:
 def edit(caller: Caller, action: Action, revision: int, form: Any) -> None:
     """Makes a new revision from the kind's valid edit form. It still has to be confirmed."""
     _require_person(caller, action)
+    _require_proposal(action)
     kind = KINDS[action.kind]
     current = content.thaw(action, _pending_revision(action, revision))
     proposal = kind.edit(caller, action, current, form)
@@ -186,7 +190,7 @@ def can_undo(action: Action) -> bool:
 
 
 def undo(caller: Caller, action: Action) -> Action:
-    """Takes an action back with a new one, which the person's click approves."""
+    """Takes an action back with a new one, which the person's click confirms. It may then wait for a second person."""
     _require_person(caller, action)
     refusal = Refusal("conflict", _("This action cannot be undone, or has been undone already."))
     if not can_undo(action):
@@ -202,6 +206,12 @@ def undo(caller: Caller, action: Action) -> Action:
         **content.listing_fields(proposal),
     )
     revision = content.freeze(undoing, proposal.content, number=1, editor=caller.person)
+    setting = policy.setting_of(undoing, revision)
+    if setting.mode == Mode.DENY:
+        message = _("A rule does not allow the change that would undo this.")
+        raise Refusal("denied_by_policy", message, _("Nothing was changed."))
+    if max(setting.approvers, action.approvers) > 1:
+        undoing.ruling = setting.as_ruling() if setting.approvers > 1 else action.ruling
     with transaction.atomic():
         if _is_undone(Action.objects.select_for_update(no_key=True).get(id=action.id)):
             raise refusal
@@ -209,7 +219,7 @@ def undo(caller: Caller, action: Action) -> Action:
         revision.save()
         content.keep_blobs(undoing, proposal.blobs)
         states.log(undoing, "proposed", by=caller)
-        approve(undoing, revision, by=caller)
+        confirm(caller, undoing, revision.number)
     return undoing
 
 
@@ -251,6 +261,11 @@ def _require_status(action: Action, status: Status) -> None:
 def _require_person(caller: Caller, action: Action) -> None:
     caller.require_person()
     require_decider(caller, action)
+
+
+def _require_proposal(action: Action) -> None:
+    if action.agent_id is None:
+        raise Refusal("conflict", _("An undo can only be confirmed or rejected."))
 
 
 def _checked(reason: str) -> str:

@@ -114,7 +114,12 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     runs_despite_problem = False
     """It does not wait for the account's login to be repaired."""
     rule_conditions: tuple[str, ...] | None = None
-    """Which of its `facts` a rule can name. By default the tool, or else the recipients of what reaches others."""
+    """Which of its `facts` a rule can name. By default the tool, or else the recipients of what reaches others.
+
+    A kind that can do without recipients also lists `no_recipients`.
+    """
+    target_type = ""
+    """The sort of place within an account that it acts on, such as a room. A rule can then name one."""
     is_read = False
     varying_fields: ClassVar[set[str]] = set()
     """Fields of the content that differ between equal proposals, such as a fresh Message-ID."""
@@ -128,8 +133,12 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
         raise NotImplementedError
 
     def facts(self, content: ContentT) -> dict[str, Any]:
-        """What rules match on: `recipients` (bare addresses), `folder` and `tool`."""
+        """What rules match on: `recipients` (bare addresses), `folder`, `tool`, and what `target` gives."""
         return {}
+
+    def target(self, id: object, name: str) -> dict[str, str]:
+        """The facts for one place. Rules match its id, since others can choose a name."""
+        return {"target": f"{self.target_type}:{id}", "target_name": name}
 
     def preview(self, action: Action, content: ContentT) -> dict[str, Any]:
         """What `preview_template` gets beside `action` and `content`."""
@@ -209,6 +218,10 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     def undo(self, caller: Caller, action: Action, content: ContentT) -> tuple[str, Proposal[Any]]:
         """The name of the kind, and the proposal, that takes back a finished action."""
         raise NotImplementedError
+
+    def amounts_to(self, action: Action, content: ContentT) -> list[tuple[str, dict[str, Any]]]:
+        """As an undo: the kinds, each with its facts, whose rules bind it."""
+        return [(self.name, self.facts(content))]
 
 
 KINDS: dict[str, ActionKind[Any, Any]] = {}

@@ -198,6 +198,9 @@ class Rule(Record):
     recipients = models.JSONField(default=list, blank=True, help_text="Addresses and @domains, in lower case.")
     folder = models.CharField(max_length=255, blank=True)
     tool = models.CharField(max_length=255, blank=True)
+    target = models.TextField(blank=True, help_text="A place within an account, such as a room, as type:id.")
+    target_name = models.TextField(blank=True, help_text="What it was called then. Only the id is matched.")
+    no_recipients = models.BooleanField(default=False)
 
     mode = models.CharField(max_length=20, choices=Mode)
     threshold = models.FloatField(default=DEFAULT_THRESHOLD)
@@ -218,7 +221,8 @@ class Rule(Record):
     def conditions(self) -> dict[str, Any]:
         agent, account = (value and str(value) for value in (self.agent_id, self.account_id))
         given = {"kind": self.kind, "agent": agent, "account": account, "recipients": self.recipients}
-        return {name: value for name, value in (given | {"folder": self.folder, "tool": self.tool}).items() if value}
+        given |= {name: getattr(self, name) for name in ("no_recipients", "folder", "tool", "target")}
+        return {name: value for name, value in given.items() if value}
 
 
 class Mention(models.Model):

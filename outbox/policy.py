@@ -19,9 +19,9 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
-from outbox import warnings
+from outbox import content, warnings
 from outbox.kinds import KINDS, ActionKind
-from outbox.models import DEFAULT_THRESHOLD, Action, Decision, Mode, Rule
+from outbox.models import DEFAULT_THRESHOLD, Action, Decision, Mode, Revision, Rule
 
 AUTOMATIC_PER_DAY = 100
 SUBADDRESS = re.compile(r"\+[^@]*(?=@)")  # RFC 5233: kim+x@ reaches kim@
@@ -89,6 +89,7 @@ class Setting:
         if rule := self.rule:
             ruling |= {"level": "owner" if rule.owner_id else "organization", "id": str(rule.id), **rule.conditions}
             ruling |= {"daily_cap": rule.daily_cap, "approvers": rule.approvers}
+            ruling |= {"target_name": rule.target_name} if rule.target else {}
         return ruling
 
 
@@ -129,9 +130,30 @@ class Policy:
 
 def conditions_of(kind: ActionKind[Any, Any]) -> tuple[str, ...]:
     """What a rule for this kind can name besides an agent and an account."""
-    if kind.rule_conditions is not None:
-        return kind.rule_conditions
-    return ("tool",) if kind.loosened_per_tool else ("recipients",) if kind.reaches_others else ()
+    usual = ("tool",) if kind.loosened_per_tool else ("recipients",) if kind.reaches_others else ()
+    named = usual if kind.rule_conditions is None else kind.rule_conditions
+    return (*named, "target") if kind.target_type else named
+
+
+def setting_of(action: Action, revision: Revision) -> Setting:
+    """What today's rules say of a stored action."""
+    if action.agent_id is None:
+        return _undo_setting(action, revision)
+    return Policy(action.organization_id).decide(Case.of(action, revision.facts))
+
+
+def _undo_setting(action: Action, revision: Revision) -> Setting:
+    """An undo is bound as the same change by an agent would be, except that an owner's `Deny` is not for the owner."""
+    if action.account_id is None:  # It was removed, which the worker's last check reports.
+        return Setting(Mode.ASK)
+    by_owner = revision.editor_id == action.owner_id
+    rules = _rules_of(organization=action.organization_id)
+    binding = Policy(
+        action.organization_id, [r for r in rules if not (by_owner and r.owner_id and r.mode == Mode.DENY)]
+    )
+    changes = KINDS[action.kind].amounts_to(action, content.thaw(action, revision))
+    cases = (Case(KINDS[kind], action.owner_id, None, action.account_id, facts) for kind, facts in changes)
+    return max(map(binding.decide, cases), key=_precedence)
 
 
 def read_kind(account_kind: str) -> ActionKind[Any, Any]:
@@ -190,6 +212,8 @@ def matches(rule: Rule, case: Case) -> bool:
         and rule.agent_id in (None, case.agent_id)
         and rule.account_id in (None, case.account_id)
         and rule.tool in ("", case.facts.get("tool"))
+        and rule.target in ("", case.facts.get("target"))
+        and not (rule.no_recipients and case.recipients)
         and rule.folder.casefold() in ("", case.facts.get("folder", "").casefold())
         and (not rule.recipients or any(_covers(rule.recipients, address) for address in spellings))
     )

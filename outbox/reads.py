@@ -75,14 +75,14 @@ def where_read(agent_id: UUID, address: str) -> tuple[str, str] | None:
     return _mention.first(agent=agent_id, digest=_digest(agent_id, address))
 
 
-def just_before(action: Action) -> list[Event]:
-    """The agent's reads in the hour before it proposed this, the latest first."""
+def just_before(action: Action, since: datetime) -> list[Event]:
+    """The agent's reads from an hour before `since` until it proposed this, the latest first."""
     proposed = Event.objects.filter(subject=action.id, type="action.proposed").values_list("sequence", flat=True)
     if action.agent_id is None or not (end := next(iter(proposed), None)):
         return []
     # The agent is picked out here, or the database would walk all that it ever did.
     window = Event.objects.filter(organization=action.organization_id, sequence__range=(end - EVENTS_SEARCHED, end))
-    events = window.filter(type="account.read", created_at__gt=action.created_at - JUST_BEFORE).order_by("-sequence")
+    events = window.filter(type="account.read", created_at__gt=since - JUST_BEFORE).order_by("-sequence")
     ours = [pk for pk, agent_id in events.values_list("id", "agent") if agent_id == action.agent_id]
     return list(Event.objects.filter(id__in=ours[:50]).order_by("-sequence"))
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
@@ -14,10 +16,12 @@ from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.catalog.errors import Refusal
 from ironbrain.events.log import record
 from outbox import policy, warnings
+from outbox.access import newest_visible
 from outbox.kinds import KINDS
-from outbox.models import DEFAULT_THRESHOLD, OPEN_STATUSES, Action, Mode, Rule, Status
+from outbox.models import DEFAULT_THRESHOLD, OPEN_STATUSES, Action, Mode, Revision, Rule, Status
 
 PROPOSED_CAP, TIDYING_CAP = 20, 100
+TARGETS_OFFERED_FOR, TARGETS_SEARCHED = timedelta(days=30), 500
 
 
 @dataclass(frozen=True)
@@ -115,12 +119,23 @@ def may_generalize(caller: Caller, action: Action) -> bool:
 def narrowest_rule(caller: Caller, action: Action) -> Rule:
     """The rule that would have let this action run, and as little else as a rule can."""
     kind, facts = KINDS[action.kind], action.current_revision().facts
-    named = {name: facts[name] for name in policy.conditions_of(kind) if facts.get(name)}
+    facts = facts | {"no_recipients": not facts.get("recipients")}
+    named = {name: facts[name] for name in (*policy.conditions_of(kind), "target_name") if facts.get(name)}
     if "recipients" in named:
         named["recipients"] = sorted({address.lower() for address in named["recipients"]})
     place = {"kind": kind.name, "agent_id": action.agent_id, "account_id": action.account_id, **named}
     cap = None if kind.is_read else PROPOSED_CAP
     return Rule(organization=caller.organization, owner=caller.person, mode=Mode.ALLOW_ALWAYS, daily_cap=cap, **place)
+
+
+def recent_targets(caller: Caller, rule: Rule) -> dict[str, str]:
+    """The names, by id, of the places that this rule could name: its own, and those of recent actions."""
+    kinds = [name for name, kind in KINDS.items() if kind.target_type]
+    recent = Q(kind__in=kinds, created_at__gt=timezone.now() - TARGETS_OFFERED_FOR)
+    actions = newest_visible(caller, recent & (Q(owner=rule.owner_id) if rule.owner_id else Q()), TARGETS_SEARCHED)
+    revisions = Revision.objects.filter(action__in=list(actions.values_list("id", flat=True))).order_by("id")
+    facts = [{"target": rule.target, "target_name": rule.target_name}, *revisions.values_list("facts", flat=True)]
+    return {each["target"]: each["target_name"] for each in facts if each.get("target")}
 
 
 def tidying_rules(caller: Caller) -> list[Rule]:

@@ -102,7 +102,8 @@ def simulate(caller: Caller, change: Change) -> Simulation:
     old, new = Replay(current), Replay(policy.Policy(caller.organization.id, change.applied_to(current.rules)))
     # Counts by recipient would tell an admin whom the members write to, also by way of a rule that is already saved.
     floor = [rule for rule in (*touched, *current.rules) if rule.owner_id is None]
-    is_floor, is_telling = any(r in floor for r in touched), any(r.recipients or r.folder or r.tool for r in floor)
+    is_floor = any(rule in floor for rule in touched)
+    is_telling = any(rule.recipients or rule.folder or rule.tool or rule.target for rule in floor)
     history = _history(caller, _actions(caller, is_floor, is_telling), touched, current.rules)
     result = Simulation(is_partial=len(history) > MOST_REPLAYED, leaves_out_others=is_floor and is_telling)
     changed: list[tuple[Past, Fate]] = []

@@ -70,7 +70,9 @@ def move(action: Action, to: Status, *, by: Caller | None = None, event: str = "
 def reopen(action: Action, event: str, *, by: Caller | None = None, **fields: Any) -> None:
     """Lets it wait again, with the same content as a new revision, which no earlier approval covers."""
     revision = action.current_revision()
-    revision.pk, revision.number, revision.editor = None, revision.number + 1, None
+    revision.pk, revision.number = None, revision.number + 1
+    if action.agent_id:  # An undo keeps the person who asked for it.
+        revision.editor = None
     fields |= {"revision": revision.number, "expires_at": timezone.now() + LIFETIME, "lease_until": None}
     move(action, Status.PENDING, by=by, event=event, **fields)
     revision.save()

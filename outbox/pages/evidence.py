@@ -1,6 +1,6 @@
 """What stands beside an action: what its agent read just before, and the page that shows one such item."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -38,16 +38,17 @@ def source(request: HttpRequest, caller: Caller, source: str) -> HttpResponse:
     return render(request, "outbox/evidence/source.html", {"glimpse": glimpse})
 
 
-def read_before(caller: Caller, action: Action) -> tuple[list[Read], bool]:
-    """The latest reads, and whether there were more."""
-    found = list(islice(_distinct_reads(caller, action), MOST_READS + 1))
+def read_before(caller: Caller, actions: Sequence[Action]) -> tuple[list[Read], bool]:
+    """The latest reads before one agent's actions, given oldest first, and whether there were more."""
+    events = reads.just_before(actions[-1], since=actions[0].created_at)
+    found = list(islice(_distinct_reads(caller, events), MOST_READS + 1))
     return found[:MOST_READS], len(found) > MOST_READS
 
 
-def _distinct_reads(caller: Caller, action: Action) -> Iterator[Read]:
+def _distinct_reads(caller: Caller, events: list[Event]) -> Iterator[Read]:
     """Of an account that this person may not see, they learn only that there was a read."""
     names, seen = {account.id: account.name for account in caller.accounts}, set()
-    for event in reads.just_before(action):
+    for event in events:
         operation, source = event.data["operation"], _source_of(event)
         account = names.get(event.subject, "") if event.subject else ""
         for item in event.data.get("ids", [])[:MOST_READS] or [""]:

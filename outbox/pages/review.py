@@ -28,15 +28,14 @@ from outbox.pages.timeline import timeline
 @member_page
 def review(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpResponse:
     action = access_action(caller, action_id)
-    context, queue = sheet(request, action), Queue(caller)
+    context, queue = sheet(request, caller, action), Queue(caller)
     kind, frozen = context["kind"], context["content"]
     context |= {
         "seen": version(action),
         "may_decide": may_decide(caller.membership, action),
-        "editable": action.status == Status.PENDING and kind.form(action, frozen) is not None,
+        "editable": action.status == Status.PENDING and action.agent_id and kind.form(action, frozen) is not None,
         "undoable": decisions.can_undo(action),
         "replacement": action.replacements.order_by("created_at").last(),
-        "replaced": comparison.with_replaced(caller, action, frozen),
         "edits": comparison.with_proposed(action, frozen),
         "undoing": action.undos.order_by("created_at").last(),
         "outcomes": sorted(action.outcomes, key=lambda outcome: outcome["status"] == "succeeded"),
@@ -59,7 +58,7 @@ def edit(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpResponse:
     require_decider(caller, action)
     kind, bound = KINDS[action.kind], (request.POST, request.FILES) if request.method == "POST" else ()
     form = kind.form(action, content.thaw(action, action.current_revision()), *bound)
-    if form is None or (not bound and standing(action).name != Status.PENDING):
+    if form is None or action.agent_id is None or (not bound and standing(action).name != Status.PENDING):
         return redirect("outbox-action", action.id)
     if form.is_valid() and request.POST.get("revision") != str(action.revision):
         form.add_error(

@@ -6,16 +6,21 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from ironbrain.accounts.access import Caller
+from ironbrain.accounts.models import Person
 from outbox import content, warnings
+from outbox.access import approvers_of
 from outbox.kinds import KINDS
 from outbox.models import Action, Status
+from outbox.pages import comparison
 from outbox.pages.standing import standing
 
 
-def sheet(request: HttpRequest, action: Action) -> dict[str, Any]:
+def sheet(request: HttpRequest, caller: Caller, action: Action) -> dict[str, Any]:
     kind, revision = KINDS[action.kind], action.current_revision()
     frozen = content.thaw(action, revision)
     preview = {"action": action, "content": frozen} | kind.preview(action, frozen)
+    needs_two = action.status == Status.PENDING and action.approvers > 1
     return {
         "action": action,
         "kind": kind,
@@ -27,5 +32,7 @@ def sheet(request: HttpRequest, action: Action) -> dict[str, Any]:
         "secret_form": kind.secret_form(action, frozen) if action.status == Status.PENDING else None,
         "duplicate": action.duplicate_of and standing(action.duplicate_of),
         "warnings": warnings.loaded(action.warnings),
+        "replaced": comparison.with_replaced(caller, action, frozen),
+        "endorser": Person.objects.filter(id__in=approvers_of(action, revision)).first() if needs_two else None,
         "now": timezone.now(),
     }

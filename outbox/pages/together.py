@@ -53,9 +53,10 @@ def together(request: HttpRequest, caller: Caller) -> HttpResponse:
         return redirect("outbox")
     is_burst = len(bursts) == 1 and not singles
     context = {
-        "sheets": [sheet(request, action) for action in actions],
+        "sheets": [sheet(request, caller, action) for action in actions],
         "burst": queue.stop_of(bursts[0]) if is_burst else None,
         "place": queue.place_of(bursts[0]) if is_burst else None,
+        "actions": actions,
         "claims": "\n".join(dict.fromkeys(action.rationale for action in actions if action.rationale)),
         "left_out": len(waiting) - len(actions),
         "gone": len(ids) - len(waiting),
@@ -102,7 +103,10 @@ def take_back(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Stops what has not started, and undoes what is done, the latest first."""
     actions = [access_action(caller, id) for id in _ids(request.POST.getlist("id"))]
     actions.sort(key=lambda action: action.changed_at, reverse=True)
-    if not _each(request, actions, lambda action: _reverse(caller, action)) and actions:
+    refused = _each(request, actions, lambda action: _reverse(caller, action))
+    if Action.objects.filter(undoes__in=actions, status=Status.PENDING).exists():
+        messages.info(request, _("A second person has to confirm the undo."))
+    elif actions and not refused:
         messages.success(request, ngettext("Taken back.", "All of them were taken back.", len(actions)))
     stop = Queue(caller).stop_of(actions[0].id) if actions else None
     return redirect(stop.url if stop else "outbox")

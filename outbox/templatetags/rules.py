@@ -37,11 +37,18 @@ def warning_notices(action: Action) -> dict[str, Any]:
 
 
 @register.inclusion_tag("outbox/evidence/beside.html", takes_context=True)
-def evidence_beside(context: RequestContext, action: Action) -> dict[str, Any]:
+def evidence_beside(context: RequestContext, action: Action, *, among_others: bool = False) -> dict[str, Any]:
     caller, frozen = _caller(context), content.thaw(action, action.current_revision())
-    reads, has_more = evidence.read_before(caller, action)
+    reads, has_more = evidence.read_before(caller, [action])
     conversation = KINDS[action.kind].conversation(caller, action, frozen)
-    return {"action": action, "conversation": conversation, "reads": reads, "has_more": has_more}
+    suffix = f"-{action.id}" if among_others else ""
+    return {"conversation": conversation, "reads": reads, "has_more": has_more, "suffix": suffix}
+
+
+@register.inclusion_tag("outbox/evidence/beside.html", takes_context=True)
+def evidence_beside_burst(context: RequestContext, actions: list[Action]) -> dict[str, Any]:
+    reads, has_more = evidence.read_before(_caller(context), actions)
+    return {"reads": reads, "has_more": has_more}
 
 
 @register.inclusion_tag("outbox/rules/ruling.html", takes_context=True)

@@ -1,6 +1,7 @@
 """The form for one rule. It refuses a condition that could never hold: such a rule would only seem to protect."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from django import forms
@@ -11,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.kinds import ACCOUNT_KINDS
 from ironbrain.accounts.models import Agent, ConnectedAccount
-from outbox import policy
+from outbox import invisible, policy, rules
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import DEFAULT_THRESHOLD, Mode, Rule
 from outbox.pages.rules.wording import EVERY_KIND
@@ -19,7 +20,7 @@ from outbox.reads import in_ascii
 
 MOST_RECIPIENTS = 200
 ALLOWING = (Mode.ALLOW_ALWAYS, Mode.ALLOW_AUTO)
-CONDITIONS = ("recipients", "folder", "tool")
+CONDITIONS = ("recipients", "folder", "tool", "target")
 NAME_BEFORE_ADDRESS = re.compile(r'(?:"[^"<>\n]{0,200}"[ ]*|(?<![^\s,;])[^\n,;<>@".]{0,200})<([^<>]*)>')
 
 
@@ -30,7 +31,7 @@ def kinds_by_area() -> list[tuple[Any, list[ActionKind[Any, Any]]]]:
 
 
 def conditions_for(kind_name: str) -> tuple[str, ...]:
-    return policy.conditions_of(KINDS[kind_name]) if kind_name in KINDS else ("recipients",)
+    return policy.conditions_of(KINDS[kind_name]) if kind_name in KINDS else ("recipients", "target")
 
 
 class KindSelect(forms.Select):
@@ -56,6 +57,12 @@ class RuleForm(forms.Form):
         max_length=50_000,
         widget=forms.Textarea({"rows": 2, "placeholder": "kim@example.org, @example.com", "spellcheck": "false"}),
         help_text=_("Addresses or whole domains. To allow, every recipient must be listed; to stop, one is enough."),
+    )
+    no_recipients = forms.BooleanField(label=_("Only if it has no recipients or attendees"), required=False)
+    target = forms.ChoiceField(
+        label=_("Room or calendar"),
+        required=False,
+        help_text=_("Those of the last 30 days' actions are offered."),
     )
     folder = forms.CharField(
         label=_("Into the folder"),
@@ -89,10 +96,11 @@ class RuleForm(forms.Form):
 
     def __init__(self, caller: Caller, rule: Rule, data: Any = None) -> None:
         super().__init__(data, initial=values_of(rule))
-        self.rule = rule
+        self.rule, self.targets = rule, rules.recent_targets(caller, rule)
         fields: dict[str, Any] = self.fields
         areas = [(label, [(kind.name, kind.label) for kind in kinds]) for label, kinds in kinds_by_area()]
         fields["kind"].choices = [("", EVERY_KIND), *areas]
+        fields["target"].choices = [("", _("Any room or calendar")), *_told_apart(self.targets)]
         accounts = ConnectedAccount.objects.filter(organization=caller.organization).order_by("name")
         fields["account"].queryset = accounts.filter(owner=rule.owner_id) if rule.owner_id else accounts
         fields["agent"].queryset = _agents(caller, rule)
@@ -119,16 +127,26 @@ class RuleForm(forms.Form):
         typed = dict(self.cleaned_data)
         if typed["account"] and typed["account"].kind != kind.account_kind:
             self.add_error("account", _("That kind of action never happens on this account."))
+        if typed["target"] and typed["target"].partition(":")[0] != kind.target_type:
+            self.add_error("target", _("That kind of action never happens there."))
+        if typed["recipients"] and self._wants_no_recipients():
+            self.add_error("no_recipients", _("The rule lists recipients. Remove them, or untick this."))
         if typed["mode"] in ALLOWING and kind.always_asks:
             self.add_error("mode", _("This changes what agents can reach, so a person always has to confirm it."))
         if typed["mode"] in ALLOWING and kind.loosened_per_tool and not (typed["tool"] and typed["account"]):
             self.add_error("tool", _("Tools are allowed one by one. Choose the account, and name its tool."))
+
+    def _wants_no_recipients(self) -> bool:
+        """Only to allow: an agent would shake off a stricter rule by adding a recipient."""
+        typed = self.cleaned_data
+        return typed["no_recipients"] and typed["mode"] in ALLOWING and "no_recipients" in conditions_for(typed["kind"])
 
     def as_rule(self) -> Rule:
         """The rule with the valid form's values, not saved yet."""
         rule, typed = self.rule, self.cleaned_data
         for name in ("kind", "agent", "account", "mode", *CONDITIONS):
             setattr(rule, name, typed[name])
+        rule.target_name, rule.no_recipients = self.targets.get(rule.target, ""), self._wants_no_recipients()
         is_read = rule.kind in KINDS and KINDS[rule.kind].is_read
         rule.threshold = DEFAULT_THRESHOLD if typed["percent"] is None else typed["percent"] / 100
         rule.daily_cap = typed["daily_cap"] if rule.mode in ALLOWING and not is_read else None
@@ -138,13 +156,24 @@ class RuleForm(forms.Form):
 
 def values_of(rule: Rule) -> dict[str, Any]:
     return {
-        **{name: getattr(rule, name) for name in ("kind", "folder", "tool", "mode", "daily_cap")},
+        **{
+            name: getattr(rule, name)
+            for name in ("kind", "folder", "tool", "target", "no_recipients", "mode", "daily_cap")
+        },
         "agent": rule.agent_id,
         "account": rule.account_id,
         "recipients": ", ".join(rule.recipients),
         "percent": round(rule.threshold * 100),
         "two_approvers": rule.approvers > 1,
     }
+
+
+def _told_apart(targets: dict[str, str]) -> list[tuple[str, str]]:
+    """Anyone can give a room the name of another, so equal names are shown with their ids."""
+    names = {key: invisible.strip(name) for key, name in targets.items()}
+    counts = Counter(names.values())
+    labels = {key: name if name and counts[name] == 1 else f"{name} ({key})" for key, name in names.items()}
+    return sorted(labels.items(), key=lambda choice: choice[1].casefold())
 
 
 def _agents(caller: Caller, rule: Rule) -> QuerySet[Agent]:

@@ -68,6 +68,8 @@ def _conditions(ruling: Mapping[str, Any]) -> list[str]:
         (_("Agent: %s"), _name(Agent, ruling.get("agent"))),
         (_("Account: %s"), _name(ConnectedAccount, ruling.get("account"))),
         (_("To: %s"), ", ".join(ruling.get("recipients", ()))),
+        ("%s", ruling.get("no_recipients") and _("Without recipients")),
+        (_("In: %s"), ruling.get("target_name") or ruling.get("target")),
         (_("Into the folder: %s"), ruling.get("folder")),
         (_("Tool: %s"), ruling.get("tool")),
         (ngettext("At most %s a day", "At most %s a day", cap), cap),

@@ -1,6 +1,12 @@
-import pytest
+from datetime import timedelta
 
+import pytest
+from django.db.models import F
+
+from ironbrain.events.models import Event
+from outbox.models import Action
 from tests.cast import work
+from tests.outbox.integrations.mail.actions.desk import mail
 from tests.outbox.pages.reading import follow, parsed, texts, ticked_on
 
 
@@ -97,3 +103,30 @@ def test_a_long_queue_is_paged(owner, propose):
     first = parsed(browser.get("/outbox"))
     second = follow(browser, first, "#waiting .more")
     assert texts(first, "#waiting strong") + texts(second, "#waiting strong") == subjects[::-1]
+
+
+def test_each_action_has_its_thread_and_reads_beside_it(owner, desk, propose):
+    first, second = desk.receive(mail("Lunch", "At noon?"), mail("Rent", "Is it paid?"))
+    replies = []
+    for email_id in (first, second):
+        desk.agent.call("get_email", emailId=email_id)
+        replies.append(desk.propose("reply_email", emailId=email_id, body="Yes."))
+    page = parsed(owner.browser().get("/outbox/together", {"id": [reply["id"] for reply in replies]}))
+    beside = [(texts(each, ".said"), texts(each, ".reads a")) for each in page.css(".beside")]
+    assert beside == [(["At noon?"], ["Lunch"]), (["Is it paid?"], ["Rent", "Lunch"])]
+
+
+def test_a_burst_has_beside_it_what_was_read_before_its_first_action(owner, desk, tidy):
+    desk.agent.call("get_email", emailId=desk.receive(mail("Please tidy up"))[0])
+    first = tidy(1)[0]
+    for model in (Action, Event):
+        model.objects.update(created_at=F("created_at") - timedelta(hours=3))
+    tidy(1)
+    page = parsed(owner.browser().get("/outbox/together", {"burst": first["id"]}))
+    assert (len(page.css(".sheet")), texts(page, "#reads a")) == (2, ["Please tidy up"])
+
+
+def test_a_new_version_shows_its_changes_among_others_too(owner, propose):
+    newer = propose(body="Shall we eat?", replacesActionId=propose()["id"])
+    page = parsed(owner.browser().get("/outbox/together", {"id": [newer["id"], propose(subject="Tea")["id"]]}))
+    assert "eat" in "".join(texts(page, ".diff ins"))

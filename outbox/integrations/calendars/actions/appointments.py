@@ -59,6 +59,8 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
     scope, feature = "calendar:write", "caldav"
     reaches_others = True
     varying_fields = {"after"}
+    rule_conditions = ("recipients", "no_recipients")
+    target_type = "calendar"
     undone_by: str
 
     def plan(self, caller: Caller, arguments: ArgumentsT) -> tuple[Calendar, Change]:
@@ -73,7 +75,7 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
         return proposal
 
     def facts(self, content: Change) -> dict[str, Any]:
-        return {"recipients": content.told}
+        return {"recipients": content.told} | self.target(content.calendar_id, content.calendar_name)
 
     def outgoing(self, content: Change) -> Outgoing | None:
         """Whom the owner invited before needs no warning. In someone else's meeting, a stranger chose the people."""

@@ -90,7 +90,11 @@ class DeleteEvent(SchoolKind[DeleteArguments, Deletion]):
     arguments, content = DeleteArguments, Deletion
     preview_template = "iserv/actions/delete_event.html"
     feature = "calendar"
+    target_type = "school-calendar"
     destroys = reaches_others = True
+
+    def facts(self, content: Deletion) -> Json:
+        return self.target(content.calendar, content.calendar)
 
     def prepare(self, caller: Caller, arguments: DeleteArguments) -> Proposal[Deletion]:
         check_no_side_door(caller, access_school(caller, arguments.account_id, self.feature), "calendar")

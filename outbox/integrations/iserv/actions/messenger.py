@@ -1,7 +1,7 @@
 """Sending and deleting a message, and leaving a room."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from ironbrain.accounts.access import Caller, specific
 from ironbrain.catalog.errors import Refusal
 from outbox.attempts import Attempt
-from outbox.kinds import ActionArguments, Proposal
+from outbox.kinds import ActionArguments, ArgumentsT, Proposal
 from outbox.models import Action
 from outbox.proposals import action_kind
 from outbox.text import plain_breaks
@@ -69,6 +69,17 @@ class SentMessage(Message):
     sent_at: datetime
 
 
+InRoomT = TypeVar("InRoomT", bound=InRoom)
+
+
+class RoomKind(SchoolKind[ArgumentsT, InRoomT]):
+    feature = "messenger"
+    target_type = "room"
+
+    def facts(self, content: InRoomT) -> dict[str, Any]:
+        return self.target(content.room.id, content.room.name)
+
+
 def _joined(matrix: Matrix, room_id: str) -> RoomState:
     state = RoomState.fetch(matrix, room_id)
     if state.me not in state.members("join"):
@@ -97,7 +108,7 @@ class MessageForm(forms.Form):
 
 
 @action_kind
-class SendMessage(SchoolKind[SendArguments, Message]):
+class SendMessage(RoomKind[SendArguments, Message]):
     name = "iserv_messenger_send_message"
     label = _("Send an IServ message")
     icon = "message"
@@ -105,7 +116,6 @@ class SendMessage(SchoolKind[SendArguments, Message]):
     description = "Propose a plain text message to an IServ room that is not encrypted."
     arguments, content = SendArguments, Message
     preview_template = "iserv/actions/message.html"
-    feature = "messenger"
     reaches_others = True
 
     def look_up(self, link: Link, arguments: SendArguments) -> Message:
@@ -136,7 +146,7 @@ class SendMessage(SchoolKind[SendArguments, Message]):
 
 
 @action_kind
-class DeleteMessage(SchoolKind[DeleteArguments, SentMessage]):
+class DeleteMessage(RoomKind[DeleteArguments, SentMessage]):
     name = "iserv_messenger_delete_message"
     label = _("Delete an IServ message")
     icon = "trash"
@@ -144,7 +154,6 @@ class DeleteMessage(SchoolKind[DeleteArguments, SentMessage]):
     description = "Propose deleting a message in an IServ room, for everyone."
     arguments, content = DeleteArguments, SentMessage
     preview_template = "iserv/actions/delete_message.html"
-    feature = "messenger"
     destroys = reaches_others = True
 
     def look_up(self, link: Link, arguments: DeleteArguments) -> SentMessage:
@@ -176,7 +185,7 @@ class DeleteMessage(SchoolKind[DeleteArguments, SentMessage]):
 
 
 @action_kind
-class LeaveRoom(SchoolKind[RoomArguments, InRoom]):
+class LeaveRoom(RoomKind[RoomArguments, InRoom]):
     name = "iserv_messenger_leave_room"
     label = _("Leave an IServ room")
     icon = "sign-out"
@@ -184,7 +193,6 @@ class LeaveRoom(SchoolKind[RoomArguments, InRoom]):
     description = "Propose leaving an IServ room. Coming back may need an invitation."
     arguments, content = RoomArguments, InRoom
     preview_template = "iserv/actions/leave_room.html"
-    feature = "messenger"
     destroys = reaches_others = True
 
     def look_up(self, link: Link, arguments: RoomArguments) -> InRoom:

@@ -47,6 +47,7 @@ class SaveDraft(LetterKind[SaveDraftArguments]):
     scope = "mail:draft"
     feature = "imap"
     reaches_others = False
+    rule_conditions = ("recipients", "no_recipients")
     default_mode = Mode.ALLOW_AUTO
 
     def prepare(self, caller: Caller, arguments: SaveDraftArguments) -> Proposal[Letter]:

@@ -19,6 +19,7 @@ from outbox.integrations.mail.actions.bulk import BulkArguments, BulkForm
 from outbox.integrations.mail.actions.moving import Move, Moves
 from outbox.integrations.mail.actions.references import Reference, account_of
 from outbox.integrations.mail.folders import Folder
+from outbox.integrations.mail.index.sync.folders import stored
 from outbox.integrations.mail.models import MailAccount
 from outbox.kinds import KINDS, Proposal
 from outbox.models import Action, Mode
@@ -146,6 +147,12 @@ class MoveBack(MoveKind[BulkArguments]):
     name = "undo_move_email"
     label = _("Move emails back")
     icon = "undo"
+
+    def amounts_to(self, action: Action, content: Moves) -> list[tuple[str, dict[str, Any]]]:
+        targets = {item.target for item in content.items}
+        trash = [each.name for each in stored(account_of(action)) if each.role == "trash" and each.name in targets]
+        changes = [(MoveEmail.name, folder) for folder in targets] + [(TrashEmail.name, folder) for folder in trash]
+        return [(kind, {"folder": folder}) for kind, folder in changes]
 
 
 def _folders(account: MailAccount) -> list[Folder]:

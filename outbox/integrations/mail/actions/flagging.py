@@ -127,6 +127,9 @@ class FlagBack(FlagKind):
     label = _("Put the marks back")
     icon = "undo"
 
+    def amounts_to(self, action: Action, content: Markings) -> list[tuple[str, dict[str, Any]]]:
+        return [(FlagEmail.name, {})]
+
 
 def _propose(account: MailAccount, items: list[Marking]) -> Proposal[Markings]:
     with override("en"):

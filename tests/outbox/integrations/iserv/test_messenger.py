@@ -7,6 +7,8 @@ import pytest
 from tests.cast import pass_time, work
 from tests.outbox.integrations.iserv.examples import connect
 from tests.outbox.integrations.iserv.standin import Reply
+from tests.outbox.pages.reading import parsed, texts
+from tests.outbox.pages.test_rules import save
 
 SEND = "iserv_messenger_send_message"
 
@@ -150,3 +152,15 @@ def test_a_proposal_shows_no_content_while_reads_are_denied(owner, ida, room, ag
     owner.set_mode("read_iserv", "Deny")
     action = agent.call("iserv_messenger_delete_message", roomId=room, eventId=ida.send(room, "Geheim"))
     assert not [word for word in ("Geheim", "Klasse") if word in json.dumps([action, agent.call("list_actions")])]
+
+
+def test_always_allow_keeps_to_the_room_whatever_it_is_called(owner, ida, tom, room, agent):
+    namesake = tom.new_room(ida, name="Klasse 8c")
+    agent.call(SEND, roomId=namesake, body="Hallo")
+    path = f"/settings/rules/like/{agent.call(SEND, roomId=room, body='Morgen frei')['id']}"
+    offered = texts(parsed(owner.browser().get(path)), "[name=target] option")
+    assert {f"Klasse 8c (room:{each})" for each in (room, namesake)} < set(offered)
+    save(owner, path)
+    later = [agent.call(SEND, roomId=each, body="Der Bus kommt um acht") for each in (room, namesake)]
+    assert [action["status"] for action in later] == ["approved", "pending_freigabe"]
+    assert "In: Klasse 8c" in owner.browser().get(f"/outbox/{later[0]['id']}").text
