@@ -21,7 +21,6 @@ NAMED = {
     **dict.fromkeys(["add_appointment", "update_appointment", "delete_appointment"], ("target", "no_recipients")),
     **{f"iserv_messenger_{name}": ("target",) for name in ("send_message", "delete_message", "leave_room")},
     "iserv_calendar_delete_event": ("target",),
-    "iserv_mail_send": ("recipients",),
     "iserv_notifications_read_all": (),
     "save_draft": ("recipients",),
     "flag_email": (),
@@ -44,6 +43,7 @@ def test_each_kind_proposes_a_rule_that_names_where_it_acts(request, owner, kind
     _, values = examples_of(operation).furnish(request, owner, "quokka")
     agent = agent_for(owner, operation, "mcp")
     arguments = arguments_for(operation, values(agent) if callable(values) else values)
+    arguments.pop("replacesEmailId", None)  # Replacing a person's draft always asks.
     action = owner.action(agent.call(operation.name, **arguments))
     proposed = rules.narrowest_rule(owner.caller, action)
     assert set(proposed.conditions) == {"kind", "agent", "account", *NAMED[kind.name]}
