@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 
 from ironbrain.catalog.errors import Refusal
+from ironbrain.stored_text import translated
 from outbox.text import plain_breaks
 
 VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "spellcheck": "false"}
@@ -25,4 +26,4 @@ def as_field_error() -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise forms.ValidationError(refusal.message) from None
+        raise forms.ValidationError(translated(refusal.message)) from None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 from uuid import UUID
 
 from django.forms import BaseForm
+from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from ironbrain.accounts.access import Caller
@@ -194,7 +195,7 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
 
     def file(self, action: Action, content: ContentT, key: str) -> File:
         """An attachment for the reviewer to download."""
-        raise Refusal("not_found", "There is no such file.")
+        raise Refusal("not_found", _("There is no such file."))
 
     def form(self, action: Action, content: ContentT, data: Any = None, files: Any = None) -> BaseForm | None:
         """The edit form, bound if `data` is given; None if this kind cannot be edited."""
@@ -207,6 +208,10 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     def editable(self, content: ContentT) -> dict[str, Any]:
         """The JSON values, by argument name, whose changes the agent is told of."""
         return content.model_dump(mode="json", by_alias=True, exclude=self.varying_fields)
+
+    def compared(self, content: ContentT) -> dict[str, Any]:
+        """The same for a reviewer who is shown what changed, in their language."""
+        return self.editable(content)
 
     def execute(self, attempt: Attempt[ContentT]) -> Outcome:
         """Does it. A Refusal raised before the point of no return fails it, or retries if the link was at fault."""

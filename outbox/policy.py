@@ -14,6 +14,7 @@ from uuid import UUID
 
 from django.db.models import UUIDField
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
@@ -169,7 +170,7 @@ def may_read(caller: Caller, account: ConnectedAccount) -> bool:
 def denial(kind: ActionKind[Any, Any]) -> Refusal:
     return Refusal(
         "denied_by_policy",
-        f"A rule does not allow this {kind.name}.",
+        _("A rule does not allow this %(name)s.") % {"name": kind.name},
         "Do not retry, and do not look for another way. Tell your user.",
     )
 

@@ -141,7 +141,7 @@ def _retire(caller: Caller, replaced: Action, replacement: Action) -> None:
             "Leave out replacesActionId only if your user wants it done again.",
         )
     if replaced.status in (Status.PENDING, Status.APPROVED) and not replaced.is_overtime:
-        decisions.withdraw(caller, replaced, f"Replaced by {replacement.id}.")
+        decisions.withdraw(caller, replaced, gettext_noop("Replaced by %(id)s.") % {"id": replacement.id})
 
 
 def _equal_action(action: Action, revision: Revision) -> Action | None:

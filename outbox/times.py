@@ -6,6 +6,8 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from time import strptime
 
 from django.utils.timezone import now
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from ironbrain.catalog.errors import Refusal, invalid
 
@@ -29,7 +31,7 @@ WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.? (?=.)")
 CLOCK = r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:\.\d+)?)?)? ?(?P<half>[ap])?(?(half)\.?m\.?)"
 OFFSET = r"(?P<offset>z|utc|gmt|(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?)"
 DAY_AND_TIME = re.compile(rf"(?P<day>.+?)(?:(?<=\d)t| at | ){CLOCK} ?{OFFSET}?")
-EXAMPLE = "Write it like 2027-03-15 or 2027-03-15T14:30."
+EXAMPLE = gettext_noop("Write it like 2027-03-15 or 2027-03-15T14:30.")
 
 
 class NotATime(Refusal):
@@ -43,7 +45,10 @@ def tidy(text: str) -> str:
 def read_day(text: str, zone: tzinfo, field: str) -> date:
     day = _day(tidy(text), zone, field)
     if day is None:
-        raise invalid(f"{field}: “{text[:60]}” is not a date.", "Use today, tomorrow, or a date such as 2027-03-15.")
+        raise invalid(
+            _("%(field)s: “%(text)s” is not a date.") % {"field": field, "text": text[:60]},
+            _("Use today, tomorrow, or a date such as 2027-03-15."),
+        )
     return day
 
 
@@ -51,7 +56,10 @@ def read_clock(text: str, field: str) -> timedelta:
     """A time of day, as the time on the clock since midnight. 24:00 is the end of the day."""
     match = re.fullmatch(CLOCK, tidy(text))
     if not match:
-        raise invalid(f"{field}: “{text[:60]}” is not a time of day.", "Write it like 09:00 or 17:30.")
+        raise invalid(
+            _("%(field)s: “%(text)s” is not a time of day.") % {"field": field, "text": text[:60]},
+            _("Write it like 09:00 or 17:30."),
+        )
     return _clock(match, field)
 
 
@@ -63,7 +71,7 @@ def read_time(text: str, zone: tzinfo, field: str, *, strict: bool = True) -> da
     match = DAY_AND_TIME.fullmatch(words) if len(words) < 80 else None
     if not match or not (day := _day(match["day"], zone, field)):
         hint = f"{EXAMPLE} A zone's name goes in timeZone."
-        raise NotATime("invalid_arguments", f"{field}: “{text[:60]}” is not a date or time.", hint)
+        raise NotATime("invalid_arguments", f"{field}: " + _("“%s” is not a date or time.") % text[:60], hint)
     clock = datetime.combine(day, time()) + _clock(match, field)
     if match["offset"]:
         return clock.replace(tzinfo=_offset(match, field)).astimezone(zone)
@@ -74,11 +82,13 @@ def on_the_clock(clock: datetime, zone: tzinfo, field: str) -> datetime:
     first, second = clock.replace(tzinfo=zone, fold=0), clock.replace(tzinfo=zone, fold=1)
     if first.utcoffset() == second.utcoffset():
         return first
-    named = f"{field}: {clock:%H:%M} on {clock:%Y-%m-%d}"
+    facts = {"time": f"{clock:%H:%M}", "day": clock.date(), "zone": zone}
     if first.astimezone(UTC).astimezone(zone).replace(tzinfo=None) != clock:
-        raise invalid(f"{named} does not exist in {zone}: the clocks go forward then.", "Choose another time.")
-    hint = f"Say which: {first.isoformat()} or {second.isoformat()}."
-    raise invalid(f"{named} happens twice in {zone}: the clocks go back then.", hint)
+        skipped = _("%(time)s on %(day)s does not exist in %(zone)s: the clocks go forward then.")
+        raise invalid(f"{field}: {skipped % facts}", _("Choose another time."))
+    hint = _("Say which: %(first)s or %(second)s.") % {"first": first.isoformat(), "second": second.isoformat()}
+    repeated = _("%(time)s on %(day)s happens twice in %(zone)s: the clocks go back then.")
+    raise invalid(f"{field}: {repeated % facts}", hint)
 
 
 def _day(words: str, zone: tzinfo, field: str) -> date | None:
@@ -87,7 +97,10 @@ def _day(words: str, zone: tzinfo, field: str) -> date | None:
     weekday = WEEKDAY.match(words)
     day = _written_day(words[weekday.end() :] if weekday else words, field)
     if day and not FIRST_YEAR <= day.year <= LAST_YEAR:
-        raise invalid(f"{field}: the year {day.year} is not between {FIRST_YEAR} and {LAST_YEAR}.")
+        raise invalid(
+            _("%(field)s: the year %(year)s is not between %(first_year)s and %(last_year)s.")
+            % {"field": field, "year": day.year, "first_year": FIRST_YEAR, "last_year": LAST_YEAR}
+        )
     if day and weekday and not (actual := WEEKDAYS[day.weekday()]).startswith(weekday[1]):
         raise invalid(f"{field}: {day} is a {actual.title()}, but “{words}” names another weekday.")
     return day
@@ -105,14 +118,20 @@ def _written_day(words: str, field: str) -> date | None:
         with suppress(ValueError):
             readings.add(date(*strptime(words.replace(". ", "."), spelling)[:3]))
     if len(readings) > 1:
-        raise invalid(f"{field}: “{words}” could be {min(readings)} or {max(readings)}.", EXAMPLE)
+        raise invalid(
+            _("%(field)s: “%(words)s” could be %(first)s or %(second)s.")
+            % {"field": field, "words": words, "first": min(readings), "second": max(readings)},
+            EXAMPLE,
+        )
     return readings.pop() if readings else None
 
 
 def _clock(match: re.Match[str], field: str) -> timedelta:
     hour, minute, second = (int(match[part] or 0) for part in ("hour", "minute", "second"))
     if minute > 59 or second > 59 or (hour, minute, second) > (24, 0, 0) or (match["half"] and not 1 <= hour <= 12):
-        raise invalid(f"{field}: “{match[0]}” names a time that no clock shows.")
+        raise invalid(
+            _("%(field)s: “%(match)s” names a time that no clock shows.") % {"field": field, "match": match[0]}
+        )
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"] == "p")
     return timedelta(hours=hour, minutes=minute, seconds=second)
@@ -125,5 +144,8 @@ def _offset(match: re.Match[str], field: str) -> tzinfo:
     is_iso = match["second"] or match.string[match.end("day")] == "t"
     is_span = match["offset"].strip().startswith("-") and not is_iso and -offset > timedelta(hours=int(match["hour"]))
     if is_span or not timedelta(hours=-12) <= offset <= timedelta(hours=14):
-        raise invalid(f"{field}: “{match['offset']}” is not an offset from UTC.", "Give start and end separately.")
+        raise invalid(
+            _("%(field)s: “%(match)s” is not an offset from UTC.") % {"field": field, "match": match["offset"]},
+            _("Give start and end separately."),
+        )
     return timezone(offset)

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q, QuerySet, UUIDField
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 
 from ironbrain.accounts.models import (
     Agent,
@@ -39,7 +40,7 @@ class Caller:
     def of(cls, agent: Agent) -> "Caller":
         membership = agent.membership
         if membership is None or not agent.is_live:
-            raise Refusal("unauthenticated", "This agent's access has expired or was revoked.")
+            raise Refusal("unauthenticated", _("This agent's access has expired or was revoked."))
         membership.person, membership.organization = agent.person, agent.organization
         return cls(membership, agent)
 
@@ -70,8 +71,9 @@ class Caller:
         if not self.may(permission):
             raise Refusal(
                 "forbidden",
-                f"The role {self.membership.role} lacks the permission to {permission}.",
-                "An admin of the organization can change the role.",
+                _("The role %(role)s lacks the permission to %(permission)s.")
+                % {"role": self.membership.role, "permission": permission},
+                _("An admin of the organization can change the role."),
             )
 
     def require_person(self) -> None:
@@ -142,17 +144,17 @@ def access_accounts(
     """The named account, or else all of that kind: never none, and each with `feature` set up."""
     accounts = caller.accounts_of(kind)
     if not accounts:
-        raise Refusal("missing_config", f"No {kind} account is connected.", _connect_hint())
+        raise Refusal("missing_config", _("No %(kind)s account is connected.") % {"kind": kind}, _connect_hint())
     if account_id and not (accounts := [account for account in accounts if account.id == account_id]):
         raise Refusal(
             "not_found",
-            f"There is no such {kind} account.",
+            _("There is no such %(kind)s account.") % {"kind": kind},
             _choice_hint(caller.accounts_of(kind)),
         )
     if feature and not (accounts := [account for account in accounts if feature in account.features]):
         raise Refusal(
             f"missing_{feature}",
-            f"The {kind} account has no {feature.upper()} set up.",
+            _("The %(kind)s account has no %(feature)s set up.") % {"kind": kind, "feature": feature.upper()},
             _connect_hint(),
         )
     return accounts

@@ -5,6 +5,7 @@ from typing import Any
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.core.signing import JSONSerializer
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from ironbrain.catalog.errors import Refusal
@@ -25,7 +26,7 @@ def unseal(sealed: str) -> str:
         raise Refusal(
             "missing_config",
             gettext_noop("A stored secret does not open with this installation's key."),
-            "The operator has to restore sealing.key or IRONBRAIN_SEALING_KEYS.",
+            _("The operator has to restore sealing.key or IRONBRAIN_SEALING_KEYS."),
         ) from None
 
 

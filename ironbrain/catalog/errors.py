@@ -1,5 +1,7 @@
 from typing import Any
 
+from ironbrain.stored_text import in_english, translated
+
 STATUS_BY_CODE = {
     "invalid_arguments": 400,
     "unauthenticated": 401,
@@ -21,7 +23,8 @@ STATUS_BY_CODE = {
 class Refusal(Exception):
     """A failure that its caller is told about, so its text never holds a secret.
 
-    `message` names the cause and `hint` says what to do next.
+    `message` names the cause and `hint` says what to do next. Both are English, whoever's request it was, so they
+    may be stored or handed to an agent. `str()` gives them in the reader's language.
     """
 
     def __init__(
@@ -32,13 +35,8 @@ class Refusal(Exception):
         *,
         retry_after: int | None = None,
     ) -> None:
-        super().__init__(str(message))
-        self.code, self.message, self.hint, self.retry_after = (
-            code,
-            str(message),
-            str(hint),
-            retry_after,
-        )
+        self.code, self.message, self.hint, self.retry_after = code, in_english(message), in_english(hint), retry_after
+        super().__init__(self.message)
 
     @property
     def status(self) -> int:
@@ -49,7 +47,7 @@ class Refusal(Exception):
         return {"code": self.code, "message": self.message, "hint": self.hint}
 
     def __str__(self) -> str:
-        return f"{self.message} {self.hint}".strip()
+        return f"{translated(self.message)} {translated(self.hint)}".strip()
 
 
 def invalid(message: object, hint: object = "") -> Refusal:

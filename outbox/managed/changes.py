@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 from uuid import UUID
 
 from django import forms
+from django.utils.translation import gettext as _
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
@@ -74,7 +75,9 @@ class Update(ManagedKind):
         row = self.target(caller, arguments)
         given = arguments.model_dump(include=set(self.family.settings.model_fields), exclude_unset=True, by_alias=False)
         if not given:
-            raise Refusal("invalid_arguments", "That would change nothing.", "Pass the settings that are to change.")
+            raise Refusal(
+                "invalid_arguments", _("That would change nothing."), _("Pass the settings that are to change.")
+            )
         return self.proposal(row, self.family.checked(caller, row, given))
 
     def form(self, action: Action, content: Change, data: Any = None, files: Any = None) -> forms.Form | None:

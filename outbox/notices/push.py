@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from ironbrain.accounts.models import Person
 from ironbrain.accounts.sealing import seal, unseal
 from ironbrain.catalog.errors import Refusal
+from ironbrain.stored_text import in_english
 from outbox.notices.models import Device, PushKey
 from outbox.notices.wording import Message
 
@@ -66,7 +67,7 @@ def _push(device: Device, payload: bytes) -> str:
         )
         if status in GONE:
             row.delete()
-    row.update(problem=problem, **({} if problem else {"pushed_at": timezone.now()}))
+    row.update(problem=in_english(problem), **({} if problem else {"pushed_at": timezone.now()}))
     return problem
 
 

@@ -11,6 +11,7 @@ from ironbrain.accounts.models import Membership
 from outbox.kinds import KINDS
 from outbox.models import Action, Status
 from outbox.notices.models import Topic
+from outbox.templatetags.listed import listed_title
 from outbox.text import one_line, shorten
 
 # Five such lines fit the 4,096 bytes that a push service must take (RFC 8030, 7.2), in any script.
@@ -59,7 +60,7 @@ def _url(member: Membership, topic: str, subjects: list[Any]) -> str:
 
 
 def _describe(subject: Any) -> str:
-    return f"{KINDS[subject.kind].label}: {subject.title}" if isinstance(subject, Action) else str(subject.name)
+    return f"{KINDS[subject.kind].label}: {listed_title(subject)}" if isinstance(subject, Action) else str(subject.name)
 
 
 def _line(text: str) -> str:

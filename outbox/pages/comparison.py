@@ -69,8 +69,8 @@ def with_replaced(caller: Caller, action: Action, frozen: Any) -> Replaced | Non
     earlier = visible_actions(caller).filter(id=action.replaces_id).first() if action.replaces_id else None
     if earlier is None:
         return None
-    before = KINDS[earlier.kind].editable(content.thaw(earlier, revision := earlier.current_revision()))
-    changes = _compare(before, KINDS[action.kind].editable(frozen))
+    before = KINDS[earlier.kind].compared(content.thaw(earlier, revision := earlier.current_revision()))
+    changes = _compare(before, KINDS[action.kind].compared(frozen))
     same_files = set(earlier.blobs.values_list("pk")) >= set(action.blobs.values_list("pk"))
     unlisted = not changes and revision.fingerprint != action.current_revision().fingerprint
     return Replaced(earlier, changes, unlisted or not same_files or not {*action.subject_ids} <= {*earlier.subject_ids})
@@ -79,8 +79,8 @@ def with_replaced(caller: Caller, action: Action, frozen: Any) -> Replaced | Non
 def with_proposed(action: Action, frozen: Any) -> list[Change]:
     if not action.edits:
         return []
-    editable = KINDS[action.kind].editable
-    return _compare(editable(content.thaw(action, action.revisions.get(number=1))), editable(frozen))
+    compared = KINDS[action.kind].compared
+    return _compare(compared(content.thaw(action, action.revisions.get(number=1))), compared(frozen))
 
 
 def _compare(before: dict[str, Any], after: dict[str, Any]) -> list[Change]:

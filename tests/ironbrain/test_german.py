@@ -8,11 +8,15 @@ from io import BytesIO
 
 import pytest
 from django.core.management import call_command
+from django.urls import reverse
 from django.utils.translation import override
 
 from ironbrain.accounts.models import Person
-from ironbrain.stored_text import translated
+from ironbrain.catalog.errors import Refusal
+from ironbrain.stored_text import PLACEHOLDER, in_english, translated
 from outbox.kinds import KINDS
+from outbox.models import Action
+from outbox.notices import wording
 from tests.lab.environment import CHECKOUT
 from tests.outbox.integrations.mail.actions.desk import desk, mail, make_desk
 
@@ -83,6 +87,53 @@ def test_a_stored_error_is_shown_in_the_readers_language(stored, shown):
     assert translated(stored) == stored
     with override("de"):
         assert translated(stored) == shown
+
+
+def test_every_sentence_is_found_in_either_language(german):
+    def filled(text):
+        is_alone = len(PLACEHOLDER.findall(text)) == 1
+        return PLACEHOLDER.sub(lambda placeholder: "Q Q" if is_alone else f"Q {placeholder[1].upper()}", text)
+
+    sentences = (key for key in german if isinstance(key, str) and key.endswith(".") and not re.search("%%|\x04", key))
+    pairs = {(filled(key), filled(german[key])) for key in sentences}
+    with override("de"):
+        assert {(english, translated(english)) for english, _ in pairs} - pairs == set()
+        assert {(in_english(text), text) for _, text in pairs} - pairs == set()
+
+
+def test_a_refusal_holds_english_and_shows_the_readers_language():
+    with override("de"):
+        refusal = Refusal("conflict", "Mein Server hat mit 503 geantwortet.", "Versuchen Sie es gleich noch einmal.")
+        assert str(refusal) == "Mein Server hat mit 503 geantwortet. Versuchen Sie es gleich noch einmal."
+    assert str(refusal) == f"{refusal.message} {refusal.hint}" == "Mein Server answered 503. Try again in a moment."
+
+
+def test_a_login_that_fails_in_a_german_request_is_english_for_agents(desk, owner):
+    Person.objects.update(language="de")
+    desk.account.secret = "wrong"
+    desk.account.save()
+    owner.browser().post(reverse("mail-login-test", args=[desk.account.id]))
+    [account] = desk.agent.call("list_available_actions")["accounts"]
+    assert account["problem"].startswith("The IMAP server refused the login")
+    assert "Der IMAP-Server hat die Anmeldung abgewiesen" in owner.browser().get("/connections").text
+    Person.objects.update(language="en")
+    assert "The IMAP server refused the login" in owner.browser().get("/connections").text
+
+
+def test_titles_are_german_in_lists_and_notifications_and_english_for_agents(desk, owner):
+    Person.objects.update(language="de")
+    owner.set_mode("read_mail", "Ask")
+    actions = [
+        desk.propose("send_email", to=["anna@example.org"], subject="", body="Hi"),
+        desk.agent.call("list_emails"),
+    ]
+    assert [desk.report(action)["title"] for action in actions] == ["(no subject)", "List emails"]
+    with override("de"):
+        lines = wording.message(
+            owner.membership, "action", [*Action.objects.order_by("created_at")], details=True
+        ).lines
+    assert lines == ["E-Mail senden: (kein Betreff)", "E-Mails lesen: E-Mails auflisten"]
+    assert all(line.split(": ")[1] in owner.browser().get("/outbox").text for line in lines)
 
 
 @pytest.mark.parametrize(

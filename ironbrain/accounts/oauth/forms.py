@@ -9,6 +9,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.access import Caller
+from ironbrain.accounts.kinds import ACCOUNT_KINDS
 from ironbrain.accounts.models import Audience, Permission
 from ironbrain.accounts.scopes import ADMIN, DEFAULT_SCOPES, SCOPES, expand
 from ironbrain.accounts.tokens import DEFAULT_LIFETIME
@@ -55,7 +56,10 @@ class AccessForm(forms.Form):
         levels = [*self.presets, "custom"]
         self._offer("access", {level: LEVELS[level] for level in levels})
         self._offer("scopes", {scope: label for scope, label in SCOPES.items() if scope in expand(offered)})
-        self._offer("accounts", {str(account.id): f"{account.name} ({account.kind})" for account in caller.accounts})
+        named = {
+            str(account.id): f"{account.name} ({ACCOUNT_KINDS[account.kind].label})" for account in caller.accounts
+        }
+        self._offer("accounts", named)
         self.fields["access"].initial = levels[-2] if self.presets else "custom"
 
     def clean(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
 from django.utils.functional import Promise
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 APP_PASSWORD = _("This provider needs an app password, made in your account's security settings.")
@@ -21,7 +22,7 @@ NETEASE_NOTE = _("Switch IMAP on first, and use the authorization code that you 
 @dataclass(frozen=True)
 class Preset:
     key: str
-    name: str
+    name: str | Promise
     imap_url: str
     smtp_url: str
     domains: str = ""
@@ -43,7 +44,7 @@ def _zoho(region: str) -> list[Preset]:
     def preset(kind: str, domains: str = "", exchangers: str = "") -> Preset:
         return Preset(
             f"zoho{kind}-{region}",
-            f"Zoho (.{region}, own domain)" if kind else f"Zoho (.{region})",
+            format_lazy(_("Zoho (.{}, own domain)"), region) if kind else f"Zoho (.{region})",
             f"imaps://imap{kind}.zoho.{region}:993",
             f"smtps://smtp{kind}.zoho.{region}:465",
             domains,

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.utils.translation import gettext
+
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal, invalid
 from outbox.policy import may_read
@@ -46,7 +48,7 @@ class Reference:
 
 def no_such_appointment() -> Refusal:
     return Refusal(
-        "not_found", "There is no such appointment.", "It may be gone or moved. get_agenda gives current ids."
+        "not_found", gettext("There is no such appointment."), "It may be gone or moved. get_agenda gives current ids."
     )
 
 
@@ -73,7 +75,7 @@ def named(calendars: Sequence[Calendar], id_or_name: str) -> list[Calendar]:
 def require_some(calendars: Sequence[Calendar]) -> Sequence[Calendar]:
     if not calendars:
         hint = "On the account's page, your user chooses which are shown and which count as busy."
-        raise Refusal("missing_config", "No calendar is switched on for this.", hint)
+        raise Refusal("missing_config", gettext("No calendar is switched on for this."), hint)
     return calendars
 
 
@@ -88,7 +90,11 @@ def access_calendar(calendars: Sequence[Calendar], id_or_name: str | None, *, wi
     )
     if fitting:
         raise invalid(f"There are several calendars, so calendarId is needed: {choices}.", "get_agenda reads them all.")
-    raise Refusal("not_found", f"There is no such calendar. These exist: {choices}.", "Pass one as calendarId.")
+    raise Refusal(
+        "not_found",
+        gettext("There is no such calendar. These exist: %(choices)s.") % {"choices": choices},
+        "Pass one as calendarId.",
+    )
 
 
 def access_calendar_to_write(caller: Caller, id_or_name: str | None) -> Calendar:
@@ -102,7 +108,7 @@ def access_calendar_to_write(caller: Caller, id_or_name: str | None) -> Calendar
 
 def require_writable(calendar: Calendar) -> Calendar:
     if not calendar.writable:
-        raise Refusal("forbidden", "That calendar is read-only.", "list_calendars says which are writable.")
+        raise Refusal("forbidden", gettext("That calendar is read-only."), "list_calendars says which are writable.")
     return calendar
 
 

@@ -8,6 +8,9 @@ from functools import lru_cache
 from typing import NamedTuple
 from uuid import UUID
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
 from ironbrain.catalog.errors import Refusal
 
 from .access import Reference
@@ -90,8 +93,10 @@ def _expand(
         except Broken as error:
             unreadable.append(Unreadable(calendar_id, _title_of_broken(text), reason_of(error, text)))
         if len(found) > MAX_OCCURRENCES:
-            message = f"That time holds more than the limit of {MAX_OCCURRENCES:,} appointments in one calendar."
-            raise Refusal("too_large", message, "Ask for a shorter time.")
+            message = _("That time holds more than the limit of %(limit)s appointments in one calendar.") % {
+                "limit": f"{MAX_OCCURRENCES:,}"
+            }
+            raise Refusal("too_large", message, _("Ask for a shorter time."))
     return found, unreadable
 
 
@@ -99,7 +104,9 @@ _expand_short, _expand_long = lru_cache(maxsize=64)(_expand), lru_cache(maxsize=
 
 
 def reason_of(error: Broken, text: str) -> str:
-    return f"This event cannot be read: {error if text else 'the server does not hand it out'}."
+    """In English, because it is cached for all readers."""
+    cause = error if text else gettext_noop("The server does not hand it out.")
+    return gettext_noop("This event cannot be read. %(why)s") % {"why": cause}
 
 
 def _title_of_broken(text: str) -> str:

@@ -61,7 +61,7 @@ class Subscription:
             feed = parse(text)
             self.title = feed.text("X-WR-CALNAME") or feed.text("NAME")
         except Broken as error:
-            message = _("The file from %(host)s cannot be read: %(why)s.") % {"host": self.url.host, "why": error}
+            message = _("The file from %(host)s cannot be read. %(why)s") % {"host": self.url.host, "why": error}
             hint = _("Use the link to the .ics file, not to a web page. For a CalDAV server, give a user name.")
             raise Refusal("server_refused", message, hint) from None
         objects = feeds.split(feed).items()

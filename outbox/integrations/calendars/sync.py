@@ -12,6 +12,7 @@ from uuid import UUID, uuid4
 
 from django.db import connections, transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from more_itertools import sliced
 
 from ironbrain.catalog.errors import Refusal
@@ -96,7 +97,7 @@ def keep(calendar: Calendar, objects: Iterable[Stored]) -> None:
     with transaction.atomic():
         row = Calendar.objects.filter(id=calendar.id)
         if not row.update(version=calendar.version, state=calendar.state, synced_at=calendar.synced_at):
-            raise Refusal("not_found", "The calendar was removed.")
+            raise Refusal("not_found", _("The calendar was removed."))
         Entry.objects.bulk_create(present, update_conflicts=True, unique_fields=["id"], update_fields=ENTRY_FIELDS)
         for batch in sliced(gone, BATCH):
             Entry.objects.filter(id__in=batch).delete()

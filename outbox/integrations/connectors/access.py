@@ -1,5 +1,6 @@
 from uuid import UUID
 
+from django.utils.translation import gettext as _
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
@@ -29,7 +30,7 @@ def named_connectors(caller: Caller, wanted: str) -> list[ConnectedAccount]:
     key = wanted.strip().casefold()
     if named := [account for account in accounts if key in ("", str(account.id), account.name.casefold())]:
         return named
-    raise Refusal("not_found", "There is no such connector.", "list_connectors shows yours.")
+    raise Refusal("not_found", _("There is no such connector."), "list_connectors shows yours.")
 
 
 def access_connector(caller: Caller, wanted: str) -> Connector:
@@ -52,5 +53,5 @@ def access_own_connector(caller: Caller, wanted: str) -> Connector:
 def load_connector(connector_id: UUID | None) -> Connector:
     connector = Connector.objects.filter(pk=connector_id).first() if connector_id else None
     if connector is None:
-        raise Refusal("missing_config", "The connector was removed.")
+        raise Refusal("missing_config", _("The connector was removed."))
     return connector

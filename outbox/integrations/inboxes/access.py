@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Agent, ConnectedAccount
@@ -58,10 +59,17 @@ def require_as_wide(caller: Caller, name: str, scopes: Iterable[str], account_id
         return
     hint = "Your user can do it on the pages, or grant you as much."
     if missing := [scope for scope in scopes if not caller.has_scope(scope)]:
-        raise Refusal("forbidden", f"The built-in agent {name} has scopes that you lack: {', '.join(missing)}.", hint)
+        raise Refusal(
+            "forbidden",
+            _("The built-in agent %(name)s has scopes that you lack: %(missing)s.")
+            % {"name": name, "missing": ", ".join(missing)},
+            hint,
+        )
     own = caller.agent.account_ids
     if own is not None and (account_ids is None or not set(account_ids) <= set(own)):
-        raise Refusal("forbidden", f"The built-in agent {name} may use accounts that you may not.", hint)
+        raise Refusal(
+            "forbidden", _("The built-in agent %(name)s may use accounts that you may not.") % {"name": name}, hint
+        )
 
 
 def require_may_start(caller: Caller, agents: Iterable[Agent]) -> None:

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
+from ironbrain.stored_text import translated
 from outbox.integrations.calendars import connecting as calendars
 from outbox.integrations.calendars.models import CalendarAccount
 from outbox.integrations.mail.connecting import services as mail
@@ -44,7 +45,11 @@ def _trying(step: Callable[[], None], message: str) -> list[str]:
     try:
         step()
     except Refusal as refusal:
-        return [message % {"why": refusal.message} + " " + _("You can also set that up by hand, under Accounts.")]
+        return [
+            message % {"why": translated(refusal.message)}
+            + " "
+            + _("You can also set that up by hand, under Accounts.")
+        ]
     return []
 
 

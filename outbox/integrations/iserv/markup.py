@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 import httpx2
+from django.utils.translation import gettext as _
 from pydantic_core import from_json
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -19,10 +20,10 @@ SHOWN_WHEN_WIDE = re.compile(r"\bd-(sm|md|lg|xl|xxl)-(?!none)")
 HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
 
-def unrecognized(what: str = "this page") -> Refusal:
+def unrecognized() -> Refusal:
     return Refusal(
         "unrecognized_answer",
-        f"IServ's answer for {what} has a form that Ironbrain does not know.",
+        _("IServ's answer has a form that Ironbrain does not know."),
         "That does not mean that there is nothing. Ask your user to look in IServ.",
     )
 

@@ -5,17 +5,21 @@ from uuid import UUID
 
 from django.conf import settings
 from django.urls import reverse
+from django.utils.text import format_lazy
+from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import Resource, declare, operation
 from ironbrain.catalog.schemas import Arguments, ReadArguments, Result, Untrusted
+from outbox import names
 
 from . import batch, reading, search, status
 from .actions import events, mail, messenger, notifications
 from .models import KIND, SCHOOL_ZONE
 from .modules import Availability, module_matrix
+from .routes import ROUTES
 from .sessions import access_school, choose_school
 
 __all__ = ["batch", "events", "mail", "messenger", "notifications", "reading", "search"]
@@ -93,3 +97,6 @@ for _uri, _name, _description, _operation in (
     ("iserv://auth/status", "IServ status", "Whether IServ is signed in, and as whom.", "iserv_auth_status"),
 ):
     declare(Resource(uri=_uri, name=_name, description=_description, operation=_operation))
+
+names.READS |= {route.tool: format_lazy("IServ: {}", _(route.summary)) for route in ROUTES.values() if route.read}
+names.READS |= {"iserv_auth_status": _("IServ status"), "iserv_modules": _("IServ modules")}

@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller, access_account, specific
 from ironbrain.accounts.models import ConnectedAccount
@@ -43,7 +44,9 @@ def choose_school(caller: Caller, account_id: UUID | None, module: str = "") -> 
     account = access_account(caller, KIND, account_id or (having[0] if len(having) == 1 else None))
     if module and module not in account.features:
         hint = "iserv_auth_status shows its modules, and looks for new ones."
-        raise Refusal("missing_module", f"This school's IServ does not have the module {module}.", hint)
+        raise Refusal(
+            "missing_module", _("This school's IServ does not have the module %(module)s.") % {"module": module}, hint
+        )
     return account
 
 
@@ -113,4 +116,6 @@ def _forget_status(account: IServAccount) -> None:
 
 
 def _needs_repair(account: IServAccount, problem: str) -> Refusal:
-    return Refusal("auth_failed", problem, f"Its owner can sign in again at {account.page_url}.")
+    return Refusal(
+        "auth_failed", problem, _("Its owner can sign in again at %(page_url)s.") % {"page_url": account.page_url}
+    )

@@ -63,7 +63,11 @@ def parse_addresses(typed: str | Iterable[str]) -> list[Address]:
     """Reads one or more strings, each with any number of addresses. Repeats are dropped."""
     strings = [typed] if isinstance(typed, str) else list(typed)
     if sum(map(len, strings)) > MAX_TYPED_LENGTH:
-        raise Refusal("too_large", f"A list of addresses takes at most {MAX_TYPED_LENGTH:,} characters.", EXAMPLE)
+        raise Refusal(
+            "too_large",
+            _("A list of addresses takes at most %(limit)s characters.") % {"limit": f"{MAX_TYPED_LENGTH:,}"},
+            EXAMPLE,
+        )
     return distinct(address for string in strings for address in _read(string.strip()))
 
 

@@ -106,12 +106,17 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
         details = content.new.model_dump(exclude={"series_start"}) if content.new else {}
         return details | {"calendarId": str(content.calendar_id)}
 
+    def compared(self, content: Change) -> dict[str, Any]:
+        return self.editable(content) | (wording.repeats_and_reminders(content.new) if content.new else {})
+
     def execute(self, attempt: Attempt[Change]) -> Outcome:
         change = attempt.content
         store(attempt, change, tells_others=bool(change.told))
         result: dict[str, Any] = {"appointmentId": str(change.subject), "calendarId": str(change.calendar_id)}
         if change.told and not change.server_invites:
-            result["warnings"] = ["This calendar server does not say that it tells attendees. They may need an email."]
+            result["warnings"] = [
+                gettext_noop("This calendar server does not say that it tells attendees. They may need an email.")
+            ]
         return succeeded(result)
 
     def can_undo(self, action: Action, content: Change) -> bool:
@@ -180,7 +185,7 @@ def sending_setting(caller: Caller, account: ConnectedAccount, recipients: list[
     case = policy.Case(sending, account.owner_id, agent_id, account.id, {"recipients": recipients})
     setting = policy.Policy(caller.organization.id).decide(case)
     if setting.mode == Mode.DENY:
-        message = "Other people would be told of this, and the account's owner does not allow sending."
+        message = _("Other people would be told of this, and the account's owner does not allow sending.")
         raise Refusal("denied_by_policy", message, policy.denial(sending).hint)
     return setting
 

@@ -16,7 +16,7 @@ from ..ical.series import Occurrence, Series, Window
 from ..ical.values import Moment, is_day
 from ..ical.zones import zone_name
 from ..models import entry_id
-from ..typed import recurrence, reminders
+from ..typed import recurrence_words, reminders
 
 ApplyTo = Literal["occurrence", "series"]
 Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
@@ -67,7 +67,7 @@ class Details(Schema):
             all_day=is_day(times[0]),
             location=event.location,
             description=event.description,
-            recurrence="; ".join(recurrence.describe(rule, event.start) for rule in rules),
+            recurrence="; ".join(recurrence_words.describe(rule, event.start) for rule in rules),
             series_start=event.start.isoformat() if series and series.recurring else "",
             reminders=[reminders.describe(minutes) for minutes in event.reminders],
             attendees=[spelled(person) for person in event.attendees],

@@ -10,6 +10,7 @@ from outbox.fields import LinesField
 from ..ical.values import DAY, wall
 from ..ical.zones import known_zone
 from .content import Change, Details, Fields
+from .wording import repeats_and_reminders
 
 TIME_FIELDS = {"all_day", "start_day", "start_time", "end_day", "end_time", "time_zone"}
 
@@ -69,8 +70,7 @@ class AppointmentForm(forms.Form):
             "end_time": None if shown.all_day else end.time(),
             "time_zone": str(zone),
             "location": shown.location.replace("\n", ", "),
-            "recurrence": shown.recurrence,
-            "reminders": ", ".join(shown.reminders),
+            **repeats_and_reminders(shown),
             "attendees": "\n".join(shown.attendees),
             "description": shown.description,
         }

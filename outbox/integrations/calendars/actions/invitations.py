@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import override
+from django.utils.translation import gettext_noop, override
 from pydantic import BeforeValidator
 
 from ironbrain.accounts.access import Caller
@@ -42,7 +42,11 @@ from .storing import require_unchanged, store
 MAX_INVITATION = 1_000_000
 RESPONSES = {"accepted": _("Accept"), "tentative": _("Accept tentatively"), "declined": _("Decline")}
 SYNONYMS = {"accept": "accepted", "yes": "accepted", "maybe": "tentative", "decline": "declined", "no": "declined"}
-SENTENCES = {"accepted": "has accepted", "tentative": "has tentatively accepted", "declined": "has declined"}
+LETTERS = {
+    "accepted": (_("Accepted: %(title)s"), _("%(name)s has accepted this invitation.")),
+    "tentative": (_("Tentative: %(title)s"), _("%(name)s has tentatively accepted this invitation.")),
+    "declined": (_("Declined: %(title)s"), _("%(name)s has declined this invitation.")),
+}
 
 
 def _as_typed(value: object) -> object:
@@ -93,11 +97,13 @@ class RespondInvitation(ActionKind[RespondArguments, Reply]):
             try:
                 proposal = _proposal(account, _draft(caller, account, email, arguments.response))
             except Broken as error:
-                raise invalid(f"The invitation cannot be read: {error}.") from None
+                raise invalid(_("The invitation cannot be read. %(why)s") % {"why": error}) from None
         sending_setting(caller, account, [proposal.content.to[0].address])
         # The calendar would otherwise be a side door to the mail.
         is_private = proposal.content.changes_calendar and not policy.may_read(caller, account)
-        return replace(proposal, must_ask="It copies mail that the agent may not read into a calendar." * is_private)
+        return replace(
+            proposal, must_ask=gettext_noop("It copies mail that the agent may not read into a calendar.") * is_private
+        )
 
     def facts(self, content: Reply) -> dict[str, Any]:
         return {"recipients": [recipient.address for recipient in content.to]}
@@ -117,11 +123,18 @@ class RespondInvitation(ActionKind[RespondArguments, Reply]):
         typed = {"response": form.cleaned_data["response"], "body": clean_text(form.cleaned_data["note"], "note")}
         return _proposal(account_of(action), content.model_copy(update=typed, deep=True))
 
+    def listed_title(self, title: str) -> str:
+        response, _colon, meeting = title.partition(":")
+        return LETTERS[response.lower()][0] % {"title": meeting.strip()}
+
     def listed_summary(self, summary: str) -> str:
         return wording.translated_summary(summary)
 
     def editable(self, content: Reply) -> dict[str, Any]:
         return {"response": content.response, "note": content.body}
+
+    def compared(self, content: Reply) -> dict[str, Any]:
+        return self.editable(content) | {"response": str(RESPONSES[content.response])}
 
     def execute(self, attempt: Attempt[Reply]) -> Outcome:
         reply: Reply = attempt.content
@@ -131,7 +144,7 @@ class RespondInvitation(ActionKind[RespondArguments, Reply]):
             return outcome
         result = dict(outcome.result or {})
         warnings = result.pop("warnings", [])
-        with as_warning(warnings, "The answer was sent, but the calendar could not be updated."):
+        with as_warning(warnings, gettext_noop("The answer was sent, but the calendar could not be updated.")):
             store(attempt, reply.change, tells_others=False)
             result |= {"appointmentId": str(reply.change.subject), "calendarId": str(reply.change.calendar_id)}
         return replace(outcome, result=result | ({"warnings": warnings} if warnings else {}))
@@ -193,15 +206,17 @@ def _proposal(account: MailAccount, reply: Reply) -> Proposal[Reply]:
     own = Series.read(change.before) if change.before else None
     change.after = str(invitations.answered_copy(Series.read(reply.request), own, me))
     reply.calendar = invitations.reply_to(Series.read(reply.request), me, reply.body).folded().decode()
-    title = one_line(change.shown.summary[:200])
-    reply.subject = f"{reply.response.title()}: {title}"
-    reply.text = f"{me.name or me.address} {SENTENCES[reply.response]} this invitation.\n\n{reply.body}".strip()
+    subject, sentence = LETTERS[reply.response]
+    facts = {"title": one_line(change.shown.summary[:200]), "name": me.name or me.address}
+    with override(account.owner.usual_language):
+        reply.subject, reply.text = subject % facts, f"{sentence % facts}\n\n{reply.body}".strip()
     with override("en"):
+        title = subject % facts
         span = wording.span_in_words(*change.shown.times(account.owner.zone))
     return Proposal(
         account=account,
         content=reply,
-        title=reply.subject,
+        title=title,
         summary=f"{span} · {reply.to[0].address}",
         subject_ids=[reply.original.email_id] if reply.original else [],
         quotes=[account],

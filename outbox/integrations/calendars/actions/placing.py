@@ -3,6 +3,8 @@
 from typing import Any
 from uuid import UUID, uuid4
 
+from django.utils.translation import gettext as _
+
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from outbox import policy
@@ -54,6 +56,8 @@ def _slot_in(request: Series, own: Series) -> dict[str, Any]:
 def _check_against(request: Series, own: Series) -> None:
     organizers = {event.organizer and event.organizer.address for event in (*request.events, *own.events)}
     if len(organizers) > 1:
-        raise Refusal("conflict", "The invitation claims to be an appointment that someone else organizes.")
+        raise Refusal("conflict", _("The invitation claims to be an appointment that someone else organizes."))
     if invitations.is_outdated(request, own):
-        raise Refusal("conflict", "The calendar has a newer version of this meeting.", "Answer the latest invitation.")
+        raise Refusal(
+            "conflict", _("The calendar has a newer version of this meeting."), _("Answer the latest invitation.")
+        )

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, tzinfo
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
+from django.utils.translation import gettext as _
+
 from ironbrain.catalog.errors import Refusal, invalid
 from outbox.integrations.mail.addresses import MAX_RECIPIENTS, parse_addresses
 from outbox.text import plain_breaks
@@ -49,7 +51,9 @@ class Planner:
     def update(self, target: Write, fields: Fields) -> Change:
         series, occurrence, apply_to = _locate(target)
         if any(event.changes_later_ones for event in series.events):
-            message = "This series has a change to “this and all following” occurrences, which cannot be edited here."
+            message = _(
+                "This series has a change to “this and all following” occurrences, which cannot be edited here."
+            )
             raise Refusal("conflict", message, "Ask your user to edit it in their calendar program.")
         target = target.model_copy(update={"apply_to": apply_to if series.master else "occurrence"})
         if target.apply_to == "occurrence":
@@ -100,7 +104,7 @@ class Planner:
         zone = self._zone_typed(fields)
         if not (fields.start or fields.end or fields.all_day not in (None, is_day(current[0]))):
             if fields.time_zone:
-                raise invalid("timeZone alone does not say whether the time should move.", "Give start as well.")
+                raise invalid(_("timeZone alone does not say whether the time should move."), _("Give start as well."))
             return None
         times = TypedSpan(fields.start, fields.end, fields.all_day).read(zone, _in_zone(current, zone))
         if fields.time_zone or is_day(times[0]) or is_day(current[0]):
@@ -130,7 +134,7 @@ class Planner:
 def read_changes(fields: Fields) -> Changes:
     """All that can be read without knowing the appointment."""
     if fields.summary is not None and not fields.summary.strip():
-        raise invalid("summary is empty.")
+        raise invalid(_("summary is empty."))
     return Changes(
         summary=clean_text(fields.summary and " ".join(fields.summary.split()), "summary"),
         location=clean_text(fields.location, "location"),
@@ -143,14 +147,17 @@ def read_changes(fields: Fields) -> Changes:
 def clean_text(text: str | None, field: str) -> str | None:
     text = text and plain_breaks(text).strip()
     if text and (control := CONTROLS.search(text)):
-        raise invalid(f"{field} holds the control character U+{ord(control[0]):04X}, which a calendar cannot store.")
+        raise invalid(
+            _("%(field)s holds the control character U+%(control)s, which a calendar cannot store.")
+            % {"field": field, "control": f"{ord(control[0]):04X}"}
+        )
     return text
 
 
 def _people(typed: list[str]) -> list[Participant]:
     addresses = parse_addresses(typed)
     if len(addresses) > MAX_RECIPIENTS:
-        raise Refusal("too_large", f"The limit is {MAX_RECIPIENTS} attendees.")
+        raise Refusal("too_large", _("The limit is %(limit)s attendees.") % {"limit": MAX_RECIPIENTS})
     return [Participant(address.key, address.name) for address in addresses]
 
 
@@ -205,4 +212,4 @@ def _moved_rule(series: Series, start: Moment) -> str | None:
 
 
 def _cannot_move() -> Refusal:
-    return invalid("The series' rule does not fit the new start.", "Give the new recurrence as well.")
+    return invalid(_("The series' rule does not fit the new start."), _("Give the new recurrence as well."))

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, override
 
 from ..ical.values import DAY, Moment, is_day, wall
+from ..typed import recurrence_words, reminders
 from .content import Change, Details, read_iso
 
 
@@ -73,6 +74,14 @@ def _told(count: int) -> str:
     return ngettext("%(count)d person is told", "%(count)d people are told", count) % {"count": count}
 
 
+def repeats_and_reminders(details: Details) -> dict[str, str]:
+    """In the reader's language, and so that they can be typed back."""
+    return {
+        "recurrence": recurrence_words.translated(details.recurrence),
+        "reminders": reminders.translated(details.reminders),
+    }
+
+
 def rows(old: Details | None, new: Details | None) -> list[Row]:
     before, after = _facts(old or new), _facts(new or old)
     found = [Row(label, before[label], after[label], before[label] != after[label]) for label in after]
@@ -84,14 +93,15 @@ def rows(old: Details | None, new: Details | None) -> list[Row]:
 def _facts(details: Details | None) -> dict[str, str]:
     if details is None:
         return {}
+    words = repeats_and_reminders(details)
     is_later = details.series_start and details.series_start != details.start
     return {
         _("Title"): details.summary,
         _("When"): when(details, timezone.get_current_timezone()),
-        _("Repeats"): details.recurrence,
+        _("Repeats"): words["recurrence"],
         _("Series begins"): day_in_words(read_iso(details.series_start)) if is_later else "",
         _("Location"): details.location,
         _("Attendees"): "\n".join(details.attendees),
-        _("Reminders"): ", ".join(details.reminders),
+        _("Reminders"): words["reminders"],
         _("Description"): details.description,
     }

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import webencodings
+from django.utils.translation import gettext_noop
 from icalendar import Parameters, vText
 from icalendar.parser import Contentline, Contentlines, unescape_backslash
 
@@ -20,7 +21,7 @@ MAX_DEPTH = 8
 
 
 class Broken(ValueError):
-    """Calendar data that cannot be read. The message is for people."""
+    """Calendar data that cannot be read. The message is an English sentence for people."""
 
 
 class Property(NamedTuple):
@@ -35,7 +36,7 @@ class Property(NamedTuple):
         try:
             _, params, value = Contentline(line).raw_parts()
         except ValueError:
-            raise Broken(f"its {name_of(line)} line cannot be read") from None
+            raise Broken(gettext_noop("Its %s line cannot be read.") % name_of(line)) from None
         return cls(params, value.strip())
 
     def param(self, name: str) -> str:
@@ -128,9 +129,9 @@ def parse(text: str) -> Block:
         elif stack and name:
             stack[-1].lines.setdefault(name, []).append(str(line))
     if not seen:
-        raise Broken("it is not iCalendar data (there is no BEGIN:VCALENDAR)")
+        raise Broken(gettext_noop("It is not iCalendar data (there is no BEGIN:VCALENDAR)."))
     if stack:
-        raise Broken("it is cut off (there is no END:VCALENDAR)")
+        raise Broken(gettext_noop("It is cut off (there is no END:VCALENDAR)."))
     return root
 
 

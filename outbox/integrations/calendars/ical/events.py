@@ -6,6 +6,8 @@ from datetime import timedelta
 from functools import cached_property
 from urllib.parse import unquote
 
+from django.utils.translation import gettext_noop
+
 from .blocks import Block, Broken, Property
 from .values import DAY, Moment, after, day_meant, elapsed, is_day, like, read_duration, read_moment, wall, zone_of
 from .zones import zone_for
@@ -34,11 +36,11 @@ class Event:
         self.recurrence_id = self._moment("RECURRENCE-ID")
         start = self._moment("DTSTART") or self.recurrence_id
         if start is None:
-            raise Broken("it has no start")
+            raise Broken(gettext_noop("It has no start."))
         self.start: Moment = start
         self._days, self._length = self._read_length()
         if self._days + self._length < timedelta():
-            raise Broken("it ends before it starts")
+            raise Broken(gettext_noop("It ends before it starts."))
         if is_day(start):
             self._days, self._length = max(DAY * -(-(self._days + self._length) // DAY), DAY), timedelta()
         self.end = self.end_from(start)

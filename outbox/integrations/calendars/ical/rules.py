@@ -10,6 +10,7 @@ from typing import cast
 
 from dateutil.relativedelta import relativedelta
 from dateutil.rrule import rrule, rrulestr
+from django.utils.translation import gettext_noop
 
 from .blocks import Broken
 from .values import DAY, Moment, day_meant, is_day, read_moment, wall, zone_of
@@ -28,7 +29,7 @@ TIME_FILTERS = ("BYHOUR", "BYMINUTE", "BYSECOND")
 DAY_FILTERS = ("BYDAY", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO", "BYMONTH", "BYSETPOS")
 MAX_PER_DAY = 48
 MAX_STEPS = 20_000
-TOO_OFTEN = "it repeats too often to be listed"
+TOO_OFTEN = gettext_noop("It repeats too often to be listed.")
 
 
 class _PastTheEnd(Exception):
@@ -106,7 +107,7 @@ class Rule:
             }:
                 raise ValueError
         except (ValueError, KeyError):
-            raise Broken(f"its recurrence rule “{text[:80]}” cannot be read") from None
+            raise Broken(gettext_noop("Its recurrence rule “%s” cannot be read.") % text[:80]) from None
         if SHORTEST_PERIOD[parts["FREQ"]] * min(interval, 86_400) < DAY / MAX_PER_DAY and not 0 < count <= MAX_PER_DAY:
             raise Broken(TOO_OFTEN)
         return cls(wall(start), parts["FREQ"], interval, pattern, count if count > 0 else None, until)
@@ -139,7 +140,9 @@ class Rule:
         except Broken:
             raise
         except (ValueError, IndexError, TypeError):
-            raise Broken(f"its recurrence rule “{self.pattern[:80]}” names dates that cannot exist") from None
+            raise Broken(
+                gettext_noop("Its recurrence rule “%s” names dates that cannot exist.") % self.pattern[:80]
+            ) from None
 
     def _skip_to(self, first: datetime) -> datetime:
         """A later start with the same rhythm, so that an old series costs no more than a new one."""

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from django.utils.translation import gettext_noop
+
 from .blocks import Block, Broken, parse
 from .events import Event
 from .rules import MAX_PER_DAY, TOO_OFTEN, Rule
@@ -57,9 +59,9 @@ class Series:
         try:
             events = sorted((Event(block, calendar) for block in calendar.named("VEVENT")), key=lambda e: e.sequence)
         except OverflowError:
-            raise Broken("it lasts longer than a calendar can show") from None
+            raise Broken(gettext_noop("It lasts longer than a calendar can show.")) from None
         if not events:
-            raise Broken("it holds no event")
+            raise Broken(gettext_noop("It holds no event."))
         self.master = master = next((event for event in reversed(events) if not event.recurrence_id), None)
         self.main = master or events[0]
         self.uid = self.main.block.text("UID")

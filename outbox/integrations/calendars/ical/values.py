@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
+from django.utils.translation import gettext_noop
 from icalendar import vDuration
 
 from .blocks import Broken
@@ -22,7 +23,7 @@ def read_moment(value: str, zone: tzinfo | None = None) -> Moment:
     try:
         moment = datetime.fromisoformat(match[0].removesuffix("Z") if match else "")
     except ValueError:
-        raise Broken(f"“{value[:40]}” is not a date or time") from None
+        raise Broken(gettext_noop("“%s” is not a date or time.") % value[:40]) from None
     # Feeds write year 1 and year 9999 for "always"; arithmetic on those would overflow.
     if not FIRST_YEAR <= moment.year <= LAST_YEAR:
         moment = moment.replace(min(max(moment.year, FIRST_YEAR), LAST_YEAR), 1, 1)
@@ -35,9 +36,9 @@ def read_duration(value: str) -> timedelta:
     try:
         length: timedelta = vDuration.from_ical(value.strip().upper())
     except (ValueError, OverflowError):
-        raise Broken(f"“{value[:40]}” is not a duration") from None
+        raise Broken(gettext_noop("“%s” is not a duration.") % value[:40]) from None
     if abs(length) > LONGEST:
-        raise Broken("it lasts longer than a calendar can show")
+        raise Broken(gettext_noop("It lasts longer than a calendar can show."))
     return length
 
 

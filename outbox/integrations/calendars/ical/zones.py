@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from itertools import islice
 from zoneinfo import ZoneInfo, available_timezones
 
+from django.utils.translation import gettext_noop
 from icalendar import vUTCOffset
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
@@ -37,7 +38,7 @@ class DefinedZone(tzinfo):
         self.key = definition.text("TZID")
         changes = sorted(islice((change for part in definition.children for change in _changes(part)), MAX_CHANGES))
         if not 0 < len(changes) < MAX_CHANGES:
-            raise Broken(f"its time zone “{self.key[:60]}” has no usable definition")
+            raise Broken(gettext_noop("Its time zone “%s” has no usable definition.") % self.key[:60])
         self._offsets = [changes[0][1], *(new for _, _, new in changes)]
         self._in_utc = [when for when, _, _ in changes]
         # A skipped or repeated wall time takes the offset from before the change (RFC 5545 3.3.5), unless it is folded.
@@ -63,7 +64,7 @@ def _changes(observance: Block) -> list[tuple[datetime, timedelta, timedelta]]:
     try:
         old, new = (vUTCOffset.from_ical(observance.value(name)) for name in ("TZOFFSETFROM", "TZOFFSETTO"))
     except ValueError:
-        raise Broken("its time zone has an offset that cannot be read") from None
+        raise Broken(gettext_noop("Its time zone has an offset that cannot be read.")) from None
     start = wall(read_moment(observance.value("DTSTART")))
     onsets = {start, *(wall(read_moment(day)) for days in observance.all("RDATE") for day in days.value.split(","))}
     if text := observance.value("RRULE"):
@@ -83,7 +84,7 @@ def zone_named(name: str, calendar: Block) -> tzinfo:
     for definition in calendar.named("VTIMEZONE"):
         if definition.text("TZID").casefold() == name.casefold():
             return _defined_zone(str(definition))
-    raise Broken(f"its time zone “{name[:60]}” is unknown")
+    raise Broken(gettext_noop("Its time zone “%s” is unknown.") % name[:60])
 
 
 def zone_for(found: Property, calendar: Block) -> tzinfo | None:

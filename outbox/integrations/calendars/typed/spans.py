@@ -37,7 +37,11 @@ def read_window(zone: tzinfo, *, day: str | None, length: Range | None, start: s
     if window.end <= window.start:
         raise _backwards(first, last)
     if window.end - window.start > MAX_YEARS * 366 * DAY:
-        raise Refusal("too_large", f"The limit from start to end is {MAX_YEARS} years.", "Ask for a shorter time.")
+        raise Refusal(
+            "too_large",
+            _("The limit from start to end is %(limit)s years.") % {"limit": MAX_YEARS},
+            _("Ask for a shorter time."),
+        )
     return window
 
 
@@ -58,7 +62,7 @@ class TypedSpan:
         if not all_day:
             return self._times(start, end, length)
         if self.all_day is None and end and not is_day(end):
-            raise invalid("start is a whole day, but end has a time.", "Give both a time, or set allDay.")
+            raise invalid(_("start is a whole day, but end has a time."), _("Give both a time, or set allDay."))
         return self._days(start, end, length)
 
     def _end(self, start: Moment, zone: tzinfo) -> Moment | None:
@@ -68,7 +72,10 @@ class TypedSpan:
 
     def _times(self, start: Moment, end: Moment | None, length: timedelta) -> tuple[Moment, Moment]:
         if is_day(start) or (end and is_day(end)):
-            raise invalid(f"{'start' if is_day(start) else 'end'} has no time of day.", "Add one, or set allDay.")
+            raise invalid(
+                _("%(field)s has no time of day.") % {"field": "start" if is_day(start) else "end"},
+                _("Add one, or set allDay."),
+            )
         if end and elapsed(start, end) <= timedelta():
             raise _backwards(start, end)
         return start, end or after(start, length)

@@ -131,7 +131,9 @@ class CallTool(ActionKind[CallArguments, Call]):
             return with_kept_session(connector, partial(_call, attempt, connector))
         except Failure as failure:
             if attempt.action.may_have_happened:
-                return unknown(Refusal(failure.code, failure.message, "The tool may have run. It is not called again."))
+                return unknown(
+                    Refusal(failure.code, failure.message, _("The tool may have run. It is not called again."))
+                )
             raise
 
 
@@ -191,7 +193,8 @@ def _callable_tool(connector: Connector, name: str) -> Tool:
         raise Refusal(
             "tool_held",
             gettext("The server has changed this tool since it was accepted, so it is held."),
-            f"The connector's owner can look at the change and accept it at {connector.page_url}.",
+            _("The connector's owner can look at the change and accept it at %(page_url)s.")
+            % {"page_url": connector.page_url},
         )
     return tool
 

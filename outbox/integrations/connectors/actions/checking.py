@@ -43,7 +43,7 @@ def _problems(schema: dict[str, Any], arguments: dict[str, Any]) -> list[str]:
         raise Refusal("too_large", _("Checking these arguments against the tool's schema takes too long.")) from None
     except Exception:  # The library assumes a valid schema, and fails in any way on another.
         message = _("The tool's schema is not valid JSON Schema.")
-    raise Refusal("server_refused", message, "The arguments cannot be checked, so the tool cannot be called.")
+    raise Refusal("server_refused", message, _("The arguments cannot be checked, so the tool cannot be called."))
 
 
 def _describe(error: ValidationError) -> str:

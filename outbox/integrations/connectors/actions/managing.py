@@ -160,7 +160,7 @@ class UpdateConnector(ConnectorChange[UpdateArguments]):
     def apply(self, caller: Caller, attempt: Attempt[Change]) -> dict[str, Any]:
         connector, change = _as_reviewed(attempt), attempt.content
         if not (change.url or attempt.secret) and change.changes_login:
-            raise Refusal("invalid_arguments", "No token was entered. Only a signed-in person can enter one.")
+            raise Refusal("invalid_arguments", _("No token was entered. Only a signed-in person can enter one."))
         token = _token(attempt) if change.changes_login else None
         connecting.update(caller, connector, name=change.name, url=change.url, token=token)
         return _described(connector)
@@ -224,7 +224,7 @@ def _update(connector: Connector, asks_for_token: bool, name: str, url: str, hea
     if connector.local_name and change.changes_login:
         raise Refusal("invalid_arguments", gettext("Only the operator can change what a local connector runs."))
     if change.name == connector.name and not change.changes_login:
-        raise Refusal("invalid_arguments", gettext("That would change nothing."), "Pass name, url or askForToken.")
+        raise Refusal("invalid_arguments", gettext("That would change nothing."), _("Pass name, url or askForToken."))
     return Proposal(account=connector, content=change, title=connector.name, summary=change.host or connector.place)
 
 

@@ -113,7 +113,7 @@ class Agents(Family[BuiltInAgent]):
 
     def status(self, caller: Caller, row: BuiltInAgent, *, in_full: bool) -> Values:
         status = {"prompt_version": row.prompt_version, "has_key": bool(row.sealed_key)}
-        revoked = {"problem": "Its access was revoked."} if row.agent.revoked_at else {}
+        revoked = {"problem": gettext_noop("Its access was revoked.")} if row.agent.revoked_at else {}
         return status | revoked | {"prompt": row.prompt if in_full else None, "paused": row.agent.paused or None}
 
     def clean(self, caller: Caller, row: BuiltInAgent | None, values: Values) -> Values:

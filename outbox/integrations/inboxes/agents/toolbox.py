@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from pydantic_core import from_json, to_json
 
 from ironbrain.accounts.access import Caller
@@ -40,7 +41,7 @@ def caller_of(run: Run) -> Caller:
         raise runs.Lost
     caller = Caller.of(agent)
     if caller.is_paused or not (agent.built_in.enabled or run.is_trial):
-        raise Refusal("paused", "A person has paused this agent.")
+        raise Refusal("paused", _("A person has paused this agent."))
     # What it is granted in mid-run waits for the next, since the run's record says who may read its transcript.
     agent.scopes = sorted(expand(agent.scopes) & expand(run.scopes) & set(GRANTABLE))
     agent.account_ids = [str(account.id) for account in caller.accounts if str(account.id) in run.account_ids]
@@ -76,7 +77,7 @@ def _arguments(given: Any) -> dict[str, Any]:
     except ValueError:
         arguments = None
     if not isinstance(arguments, dict):
-        raise Refusal("invalid_arguments", "The arguments are not a JSON object.")
+        raise Refusal("invalid_arguments", _("The arguments are not a JSON object."))
     bodies.check_values(arguments)
     # Models reuse such keys from one email to the next, and a run needs none.
     return {name: value for name, value in arguments.items() if name not in ("idempotencyKey", "idempotency_key")}
@@ -84,7 +85,7 @@ def _arguments(given: Any) -> dict[str, Any]:
 
 def _perform(caller: Caller, run: Run, place: str, name: str, arguments: dict[str, Any]) -> Result:
     if (operation := OPERATIONS.get(name)) is None or not operation.over_mcp:
-        raise Refusal("not_found", "There is no such tool.")
+        raise Refusal("not_found", _("There is no such tool."))
     if operation.effect is not Effect.READS:
         if link := run.links.filter(call=place).first():
             return reports.recall(caller, link.action_id)
@@ -109,7 +110,7 @@ def _linked(operation: Operation, run: Run, place: str) -> Operation:
 def _propose(operation: Operation, run: Run, place: str, caller: Caller, draft: Draft) -> Result:
     """Runs in the proposal's transaction."""
     if not runs.held(run).update(due_at=timezone.now() + runs.LEASE):
-        raise Refusal("paused", "This run was stopped.")
+        raise Refusal("paused", _("This run was stopped."))
     if earlier := _standing_equal(run, draft):
         return reports.report(caller, earlier).model_copy(update={"hint": REPEATED})
     report = operation.run(caller, draft)

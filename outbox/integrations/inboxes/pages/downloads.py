@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
 from rest_framework.request import Request
 
 from ironbrain.accounts.access import Caller
@@ -38,7 +39,7 @@ class Download(OperationView):
         if not isinstance(answer.result, operations.WholeEmail):
             return HttpResponse(answer.text, content_type="application/json", status=202)
         if answer.result.gone:  # It may lie in an account that the inbox has left, whose rules were not asked.
-            raise Refusal("not_found", "The email has left the inbox's account, or is in a hidden folder.")
+            raise Refusal("not_found", _("The email has left the inbox's account, or is in a hidden folder."))
         return as_file(self.caller, answer.result.id)
 
 

@@ -74,9 +74,9 @@ def _find(link: Link, uid: str, calendar: str, start: date) -> Json:
     matches = [each for each in same if start in (instant(each["start"]), instant(each["start"]).date())]
     if len(matches) != 1:
         hint = "Take uid, calendarId and start from calendar.events."
-        raise Refusal("not_found", "That calendar has no such event with this start.", hint)
+        raise Refusal("not_found", _("That calendar has no such event with this start."), hint)
     if matches[0].get("deletable") is False:
-        raise Refusal("server_refused", "IServ does not let this account delete that event.")
+        raise Refusal("server_refused", _("IServ does not let this account delete that event."))
     return matches[0]
 
 
@@ -115,10 +115,10 @@ class DeleteEvent(SchoolKind[DeleteArguments, Deletion]):
         # The hash is another at every fetch, so it cannot tell whether the event has changed.
         event = _find(link, approved.uid, approved.calendar, approved.start)
         if Deletion.of(event, approved.series).model_dump_json() != approved.model_dump_json():
-            raise Refusal("conflict", "The event has changed since this was proposed, so it was not deleted.")
+            raise Refusal("conflict", _("The event has changed since this was proposed, so it was not deleted."))
         params = {"uid": approved.uid, "hash": event.get("hash"), "cal": approved.calendar, "start": event["start"]}
         params["edit_series"] = "series" if approved.series else "single"
         answer = json_of(link.post("/iserv/calendar/delete", attempt, params=params, headers=ACCEPT_JSON), Json)
         if answer.get("status") != "success":
-            raise unrecognized("the deletion")
+            raise unrecognized()
         return {"uid": approved.uid, "series": approved.series}

@@ -83,14 +83,14 @@ class RoomKind(SchoolKind[ArgumentsT, InRoomT]):
 def _joined(matrix: Matrix, room_id: str) -> RoomState:
     state = RoomState.fetch(matrix, room_id)
     if state.me not in state.members("join"):
-        raise Refusal("not_found", "This account is not in that room.")
+        raise Refusal("not_found", _("This account is not in that room."))
     return state
 
 
 def _unencrypted(matrix: Matrix, room_id: str) -> RoomState:
     state = _joined(matrix, room_id)
     if state.is_encrypted:
-        message = "The room is end-to-end encrypted, and Ironbrain would send plain text into it."
+        message = _("The room is end-to-end encrypted, and Ironbrain would send plain text into it.")
         raise Refusal("encrypted_room", message, "Nothing was sent. Your user has to write there in IServ.")
     return state
 
@@ -162,7 +162,7 @@ class DeleteMessage(RoomKind[DeleteArguments, SentMessage]):
         # Synapse would answer "done" for an unknown id, and would erase a room's settings just as well.
         event = matrix.get(Event, "rooms", state.id, "event", arguments.event_id)
         if event.type not in MESSAGE_TYPES or event.state_key is not None or not event.content:
-            raise Refusal("not_found", "That is not a message, or it is already deleted.")
+            raise Refusal("not_found", _("That is not a message, or it is already deleted."))
         return SentMessage(
             room=Room.of(state),
             event_id=arguments.event_id,

@@ -45,7 +45,7 @@ class ReadAll(SchoolKind[ActionArguments, Unread]):
             for each in unread_notifications(link)
         ]
         if not unread:
-            raise Refusal("conflict", "No notification is unread.")
+            raise Refusal("conflict", _("No notification is unread."))
         return Unread(notifications=unread)
 
     def lines(self, content: Unread) -> tuple[str, str]:

@@ -38,7 +38,7 @@ def instant(written: Any) -> datetime:
     try:
         moment = datetime.fromisoformat(written)
     except (TypeError, ValueError):
-        raise unrecognized("the calendar") from None
+        raise unrecognized() from None
     return moment.astimezone(SCHOOL_ZONE) if moment.tzinfo else moment.replace(tzinfo=SCHOOL_ZONE)
 
 

@@ -89,7 +89,7 @@ class Call(Generic[QueryT]):
             raise
         except Exception:  # No school's answers are specified, and one odd answer must not end a batch.
             logger.exception("Reading %s failed", self.route.id)
-            raise unrecognized(self.route.id) from None
+            raise unrecognized() from None
 
     def get(self, path: str = "", headers: Mapping[str, str] | None = None, **more: Any) -> httpx2.Response:
         values = dict(self.arguments)

@@ -85,7 +85,7 @@ class Change(Record):
 
     def date_in(self, monday: date) -> date:
         if self.day is None and self.chgdow is None:
-            raise unrecognized("a substitution")
+            raise unrecognized()
         return self.day or monday + timedelta(days=(self.chgdow or 1) - 1)
 
     def concerns(self, lesson: "Lesson") -> bool:

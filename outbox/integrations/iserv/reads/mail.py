@@ -30,7 +30,7 @@ def read_mail(call: Call[Mail]) -> Found:
     answer = json_of(call.get(path, MAIL_HEADERS), Json)
     content = shaped(answer.get("content"), dict[str, list[Json]])
     if not ({"plain", "rich"} & content.keys()):
-        raise unrecognized("this mail")
+        raise unrecognized()
     plain, rich = ([shaped(part.get("content"), str) for part in content.get(kind, ())] for kind in ("plain", "rich"))
     fields = _envelope(shaped(answer.get("envelope"), Json)) | {"attachments": answer.get("attachments") or None}
     return Found(fields, text="\n".join(plain).strip() or "\n".join(map(_rich_text, rich)))
@@ -40,7 +40,7 @@ def _rich_text(encoded: str) -> str:
     try:
         return to_text(b64decode(encoded).decode(errors="replace")).text
     except ValueError:
-        raise unrecognized("this mail") from None
+        raise unrecognized() from None
 
 
 def _mail_api(call: Call[Any]) -> str:

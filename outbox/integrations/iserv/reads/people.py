@@ -6,6 +6,7 @@ from email.utils import parseaddr
 from typing import Any
 from urllib.parse import unquote
 
+from django.utils.translation import gettext as _
 from selectolax.lexbor import LexborNode
 
 from ironbrain.catalog.errors import Refusal
@@ -62,7 +63,7 @@ def read_address_book(call: Call[People]) -> Found:
 
 def _address_book(document: Document) -> Found:
     if TOO_MANY.search(line(document.content())):
-        raise Refusal("too_large", "IServ finds too many people for this query.", "Give more of the name.")
+        raise Refusal("too_large", _("IServ finds too many people for this query."), "Give more of the name.")
     return Listing(_people).read(document)
 
 
@@ -77,6 +78,6 @@ def read_avatar(call: Call[Any]) -> Found:
     response = checked(call.get())
     kind, data = response.headers.get("Content-Type", "").partition(";")[0], response.content
     if not kind.startswith("image/"):
-        raise unrecognized("this picture")
+        raise unrecognized()
     fields = {"type": kind, "size": len(data), "isPlaceholder": kind == "image/svg+xml"}
     return Found(fields, image=(kind, data) if kind in PICTURES and len(data) <= LARGEST_PICTURE else None)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 
 from django.utils.timezone import localdate
+from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
 from outbox.times import read_day
@@ -51,7 +52,7 @@ def _week(call: Call[Today], day: date) -> Found:
     failures = [refusal for refusal in refusals if refusal.code != "not_found"]
     if empty and not failures:
         return empty
-    raise (failures or refusals or [unrecognized("the timetable")])[0]
+    raise (failures or refusals or [unrecognized()])[0]
 
 
 def _classic(call: Call[Today], monday: date) -> Found:
@@ -80,7 +81,7 @@ def _data(call: Call[Today], path: str, monday: date, days: int, wanted: Json, *
     span = {"startDate": f"{monday:%d.%m.%Y}", "endDate": f"{monday + timedelta(days=days - 1):%d.%m.%Y}"}
     response = call.get(path, ACCEPT_JSON, filter=json.dumps(span | wanted), **more)
     if response.status_code == 400:
-        raise Refusal("invalid_arguments", "IServ has no timetable for that week: it is outside the school year.")
+        raise Refusal("invalid_arguments", _("IServ has no timetable for that week: it is outside the school year."))
     return json_of(response, ClassicWeek)
 
 
@@ -100,7 +101,7 @@ def _school_app(call: Call[Today], monday: date) -> Found:
             lessons += [entry.lesson(monday) | whose for entry in shaped(pupil.get("entries"), list[AppEntry])]
             fields["vacations"] = answer.get("vacations") or None
     if "vacations" not in fields:
-        raise Refusal("invalid_arguments", "No child of this account has that childId.")
+        raise Refusal("invalid_arguments", _("No child of this account has that childId."))
     return Found(fields, lessons)
 
 

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import httpx2
+from django.utils.translation import gettext as _
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
@@ -27,9 +28,9 @@ def json_of(response: httpx2.Response, shape: type[T]) -> T:
     try:
         value = from_json(NUL.sub(rb"\1", checked(response).content), allow_inf_nan=False)
     except ValueError:
-        raise unrecognized("this request") from None
+        raise unrecognized() from None
     if isinstance(value, dict) and value.get("status") == "error":
-        raise Refusal("server_refused", "IServ reports an error for this request.")
+        raise Refusal("server_refused", _("IServ reports an error for this request."))
     if isinstance(value, dict) and value.get("status") == "success" and "data" in value:
         value = value["data"]
     return shaped(value, shape)
@@ -39,7 +40,7 @@ def shaped(value: Any, shape: type[T]) -> T:
     try:
         result: T = _adapter(shape).validate_python(value)
     except ValidationError:
-        raise unrecognized("this request") from None
+        raise unrecognized() from None
     return result
 
 

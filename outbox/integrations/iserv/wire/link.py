@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Protocol
 
 import httpx2
+from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
 from ironbrain.scrubbing import KEY_LIKE
@@ -46,9 +47,9 @@ class Link:
             if following is None:
                 return response
             if following.path.rstrip("/") == login.DASHBOARD.rstrip("/") and path != login.DASHBOARD:
-                raise Refusal("not_found", "IServ does not have this page: it leads back to the dashboard.")
+                raise Refusal("not_found", _("IServ does not have this page: it leads back to the dashboard."))
             target, options["params"] = following, None
-        raise Refusal("server_refused", "IServ redirects too many times.")
+        raise Refusal("server_refused", _("IServ redirects too many times."))
 
     def post(self, path: str, witness: Witness | None = None, **options: Any) -> httpx2.Response:
         """Is sent again only after an answer that says that it did not run."""
@@ -92,7 +93,7 @@ class Link:
                 return response
             if renewals_left:
                 self._renew(seen)
-        raise Refusal("server_refused", "IServ does not accept the session for this, though the login works.")
+        raise Refusal("server_refused", _("IServ does not accept the session for this, though the login works."))
 
     def _renew(self, seen: int) -> None:
         """Of the threads that saw the same session expire, one logs in."""

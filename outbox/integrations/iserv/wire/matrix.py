@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx2
+from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
 
@@ -27,13 +28,13 @@ class Matrix:
     def get(self, shape: type[T], *path: str, **params: Any) -> T:
         response = self._authorized(partial(self.link.read, _url(path), params=params))
         if response.status_code in (400, 403, 404):
-            raise Refusal("not_found", "The messenger has no such room, message or user for this account.")
+            raise Refusal("not_found", _("The messenger has no such room, message or user for this account."))
         return json_of(response, shape)
 
     def write(self, witness: Witness, method: str, *path: str, body: Json) -> Json:
         response = self._authorized(partial(self.link.write, method, _url(path), witness, json=body))
         if response.status_code == 403:
-            raise Refusal("server_refused", "The messenger does not allow this account to do that in this room.")
+            raise Refusal("server_refused", _("The messenger does not allow this account to do that in this room."))
         return json_of(response, Json)
 
     def _authorized(self, send: Callable[..., httpx2.Response]) -> httpx2.Response:
@@ -43,7 +44,7 @@ class Matrix:
             response = send(headers={"Authorization": f"Bearer {token}"})
             if response.status_code != 401:
                 return response
-        raise Refusal("auth_failed", "The messenger does not accept the session that IServ has just issued.")
+        raise Refusal("auth_failed", _("The messenger does not accept the session that IServ has just issued."))
 
     def _login(self, rejected: str = "") -> dict[str, str]:
         with self.link.lock:
@@ -62,7 +63,7 @@ class Matrix:
             response = self.link.get(path)
         if found := _credentials(json_of(response, Json)):
             return found
-        raise unrecognized("the messenger's login")
+        raise unrecognized()
 
 
 def _credentials(answer: Any) -> dict[str, str]:

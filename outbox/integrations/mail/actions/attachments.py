@@ -147,7 +147,7 @@ def _part(email: Email, attachment_id: str) -> Any:
     if part := next((part for part in parts if part["id"] == attachment_id), None):
         return part
     known = ", ".join(part["id"] for part in parts[:20]) or "none"
-    raise Refusal("not_found", "That email has no such attachment.", f"The ids of its attachments are: {known}.")
+    raise Refusal("not_found", _("That email has no such attachment."), f"The ids of its attachments are: {known}.")
 
 
 def _checked_name(typed: str) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from django.utils.translation import gettext as _
+
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail.actions import markup
 from outbox.integrations.mail.index import originals
@@ -16,7 +18,7 @@ def text_and_html(account: MailAccount, email: Email, content_ids: Collection[st
     """Where there is HTML the text is made from it, so that the two cannot say different things."""
     indexed = message_of(email).text
     if not parsing.is_complete(indexed):
-        raise Refusal("too_large", "The text of that email is too long or too damaged to be sent whole.")
+        raise Refusal("too_large", _("The text of that email is too long or too damaged to be sent whole."))
     parts = _shown(originals.fetch_bodies(account, email))
     if not _has_html(parts):
         return "\n\n".join(map(_plain, parts)), ""

@@ -58,7 +58,7 @@ class ReplyEmail(LetterKind[ReplyArguments]):
         send_at, files = scheduling.parse_send_at(caller, arguments.send_at), Attachments(account)
         files.add_requested(caller, arguments.attachments)
         if not ((arguments.body or "").strip() or files.files):
-            raise Refusal("invalid_arguments", "The reply is empty.", "Give it a body.")
+            raise Refusal("invalid_arguments", _("The reply is empty."), _("Give it a body."))
         with discreet(caller, account):
             letter = quoting.reply(account, email, arguments, arguments.reply_all)
             letter.send_at = send_at

@@ -2,6 +2,8 @@
 
 from typing import Any, TypeVar
 
+from django.utils.translation import gettext as _
+
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from outbox import reads
@@ -66,7 +68,7 @@ class LetterKind(ActionKind[ArgumentsT, Letter]):
     def file(self, action: Action, content: Letter, key: str) -> File:
         file = next((file for file in content.attachments if file.key == key), None)
         if file is None:
-            raise Refusal("not_found", "There is no such file.")
+            raise Refusal("not_found", _("There is no such file."))
         return File(file.name, file.type, file.read(action))
 
     def form(self, action: Action, content: Letter, data: Any = None, files: Any = None) -> LetterForm:

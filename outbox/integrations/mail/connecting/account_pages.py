@@ -14,6 +14,7 @@ from ironbrain.accounts.decorators import member_page, refusal_shown
 from ironbrain.accounts.pages.connecting import connected
 from ironbrain.accounts.providers.clients import PROVIDERS
 from ironbrain.catalog.errors import Refusal
+from ironbrain.stored_text import translated
 from outbox.integrations.mail import imap
 from outbox.integrations.mail.connecting import services
 from outbox.integrations.mail.connecting.settings_forms import ROLES, FoldersForm, IdentityForm, SettingsForm
@@ -45,7 +46,9 @@ def folders(request: HttpRequest, caller: Caller, account_id: UUID) -> HttpRespo
     try:
         listed = imap.read(account, partial(list_folders, account=MailAccount()))  # with no overrides
     except Refusal as refusal:
-        messages.error(request, _("The folders could not be listed. %(cause)s") % {"cause": refusal.message})
+        messages.error(
+            request, _("The folders could not be listed. %(cause)s") % {"cause": translated(refusal.message)}
+        )
         return redirect("mail-account", account.id)
     form = FoldersForm(request.POST if request.method == "POST" else None, account, listed)
     if form.is_valid():

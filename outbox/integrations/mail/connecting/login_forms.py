@@ -35,7 +35,7 @@ class AddressForm(forms.Form):
         required=False,
         choices=[
             ("", _("Find it from the address")),
-            *sorted(((key, preset.name) for key, preset in PRESETS.items()), key=lambda choice: choice[1].lower()),
+            *sorted(((key, preset.name) for key, preset in PRESETS.items()), key=lambda choice: str(choice[1]).lower()),
             ("manual", _("Another: I will enter the servers")),
         ],
     )

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db import connections, router, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
+from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail.index.models import AccountIndex
@@ -24,7 +25,7 @@ def writing(account_id: UUID) -> Iterator[None]:
     """A transaction in which nobody else writes this account's index. No network call belongs inside."""
     with transaction.atomic(using=connection().alias):
         if not AccountIndex.objects.select_for_update().filter(id=account_id).values_list("id"):
-            raise Refusal("not_found", "The mail account has been removed.")
+            raise Refusal("not_found", _("The mail account has been removed."))
         yield
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from uuid import UUID
 
 from django.db.models import BigIntegerField, Q, QuerySet
+from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
@@ -36,7 +37,11 @@ def resolve(accounts: Sequence[MailAccount], email_ids: Sequence[str], *, with_t
 
 def not_found(email_ids: Sequence[str]) -> Refusal:
     named = ", ".join(email_id[:40] for email_id in email_ids[:5]) + (" and others" if email_ids[5:] else "")
-    return Refusal("not_found", f"There is no email {named}.", "It may be deleted. list_emails gives current ids.")
+    return Refusal(
+        "not_found",
+        _("There is no email %(named)s.") % {"named": named},
+        "It may be deleted. list_emails gives current ids.",
+    )
 
 
 def known(accounts: Sequence[MailAccount], email_ids: Iterable[str], *, with_text: bool = True) -> dict[str, Email]:

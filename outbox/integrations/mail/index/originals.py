@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from django.utils.translation import gettext as _
+
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail import imap
 from outbox.integrations.mail.index import lookup
@@ -30,9 +32,15 @@ def fetch_part(account: MailAccount, email: Email, attachment_id: str) -> Part:
     def fetch(client: imap.Client, head: Head) -> Part:
         part = next((part for part in _root(client, email, head).leaves() if part.section == attachment_id), None)
         if part is None:
-            raise Refusal("not_found", f"The email has no attachment {attachment_id[:40]}.", "get_email lists them.")
+            raise Refusal(
+                "not_found",
+                _("The email has no attachment %(attachment_id)s.") % {"attachment_id": attachment_id[:40]},
+                "get_email lists them.",
+            )
         if part.content is None and part.size > MAX_ATTACHMENT:
-            raise Refusal("too_large", f"The attachment is over the limit of {MAX_ATTACHMENT // 10**6} MB.")
+            raise Refusal(
+                "too_large", _("The attachment is over the limit of %(limit)s MB.") % {"limit": MAX_ATTACHMENT // 10**6}
+            )
         if part.content is None:
             part.content = _section(client, email, attachment_id)
         return part

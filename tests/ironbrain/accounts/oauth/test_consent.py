@@ -101,7 +101,7 @@ def test_the_person_chooses_the_organization_and_the_accounts(flow, owner):
     choices = {"organization": other.organization_id, "reach": "some"}
 
     page = flow.ask(organization=other.organization_id).text
-    assert ("club (mail)" in page, "at-work" in page) == (True, False)
+    assert ("club (Mailbox)" in page, "at-work" in page) == (True, False)
     assert "errorlist" in flow.allow(choices | {"accounts": [elsewhere.id]}).text
     assert "Choose at least one account" in flow.allow(choices).text
     token = flow.tokens(choices | {"accounts": [chosen.id]})["access_token"]

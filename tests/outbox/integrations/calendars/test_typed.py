@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.calendars.freetime import WorkingHours, free_spans
 from outbox.integrations.calendars.ical.series import Window
-from outbox.integrations.calendars.typed import recurrence, reminders
+from outbox.integrations.calendars.typed import recurrence, recurrence_words, reminders
 from outbox.integrations.calendars.typed.spans import TypedSpan
 from outbox.integrations.calendars.typed.zones import read_zone
 from outbox.times import read_time
@@ -112,7 +112,7 @@ def test_spans(span, expected):
 )
 def test_recurrence_is_read_and_its_description_reads_back(text, rule):
     assert recurrence.read_recurrence(text, MONDAY) == rule
-    assert recurrence.read_recurrence(recurrence.describe(rule, MONDAY), MONDAY) == rule
+    assert recurrence.read_recurrence(recurrence_words.describe(rule, MONDAY), MONDAY) == rule
 
 
 @pytest.mark.parametrize(
