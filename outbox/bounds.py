@@ -9,9 +9,10 @@ from django.utils import timezone
 from pydantic import Field
 
 from ironbrain.catalog.errors import invalid
+from ironbrain.catalog.schemas import NumberAsText
 from outbox.times import DAY, WEEKDAYS, NotATime, read_time, tidy
 
-Bound = Annotated[str, Field(max_length=80, coerce_numbers_to_str=True)]
+Bound = Annotated[str, Field(max_length=80), NumberAsText]
 SINCE = "ISO date or time, yesterday, 3 days ago"
 
 UNITS = {

@@ -1,9 +1,10 @@
 from functools import partial
+from typing import Annotated
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 import outbox.orientation  # noqa: F401  (first, so that its tools lead the list)
 from ironbrain.accounts.access import Caller
@@ -12,7 +13,7 @@ from ironbrain.accounts.scopes import ADMIN, CONFIRM
 from ironbrain.catalog.calls import peek
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import Effect, Resource, declare, operation
-from ironbrain.catalog.schemas import Arguments, Page, Paged, Result, WriteArguments
+from ironbrain.catalog.schemas import AnyCase, Arguments, Page, Paged, Result, WriteArguments
 from outbox import decisions, reports, rules
 from outbox.access import access_action, visible_actions
 from outbox.bounds import SINCE, Bound
@@ -27,8 +28,12 @@ class ActionPage(Page[ActionReport]):
     pass
 
 
+def _with_short_name(typed: object) -> object:
+    return Status.PENDING if typed == "pending" else typed
+
+
 class ListActions(Paged):
-    status: Status | None = None
+    status: Annotated[Status | None, BeforeValidator(_with_short_name), AnyCase] = None
     since: Bound = Field("", description=SINCE)
 
 

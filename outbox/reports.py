@@ -132,7 +132,8 @@ def _wait(action: Action, seconds: float) -> None:
 def _report(caller: Caller, action: Action, readable: bool) -> ActionReport:
     status = Status.EXPIRED if action.is_overtime else Status(action.status)
     zone, now = caller.person.zone, timezone.now()
-    later = action.not_before if status == Status.APPROVED and action.not_before and action.not_before > now else None
+    start = action.due_at if status == Status.PENDING else action.not_before if status == Status.APPROVED else None
+    later = start if start and start > now else None
     own_duplicate = action.duplicate_of if action.duplicate_of_id and _is_fresh(action) else None
     described = ActionReport(
         id=action.id,

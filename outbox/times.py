@@ -28,6 +28,7 @@ DAY_FORMATS = (
 )
 EITHER_ORDER = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
 WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.? (?=.)")
+BARE_WEEKDAY = re.compile(rf"(?:this |next |last )?(?P<name>{'|'.join(WEEKDAYS)})")
 CLOCK = r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:\.\d+)?)?)? ?(?P<half>[ap])?(?(half)\.?m\.?)"
 OFFSET = r"(?P<offset>z|utc|gmt|(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?)"
 DAY_AND_TIME = re.compile(rf"(?P<day>.+?)(?:(?<=\d)t| at | ){CLOCK} ?{OFFSET}?")
@@ -94,6 +95,8 @@ def on_the_clock(clock: datetime, zone: tzinfo, field: str) -> datetime:
 def _day(words: str, zone: tzinfo, field: str) -> date | None:
     if words in RELATIVE_DAYS:
         return now().astimezone(zone).date() + DAY * RELATIVE_DAYS[words]
+    if bare := BARE_WEEKDAY.fullmatch(words):
+        raise _which_week(bare["name"], zone, f"{field}: “{words}”")
     weekday = WEEKDAY.match(words)
     day = _written_day(words[weekday.end() :] if weekday else words, field)
     if day and not FIRST_YEAR <= day.year <= LAST_YEAR:
@@ -104,6 +107,13 @@ def _day(words: str, zone: tzinfo, field: str) -> date | None:
     if day and weekday and not (actual := WEEKDAYS[day.weekday()]).startswith(weekday[1]):
         raise invalid(f"{field}: {day} is a {actual.title()}, but “{words}” names another weekday.")
     return day
+
+
+def _which_week(name: str, zone: tzinfo, named: str) -> Refusal:
+    today = now().astimezone(zone).date()
+    coming = today + DAY * ((WEEKDAYS.index(name) - today.weekday()) % 7)
+    days = f"{coming - 7 * DAY}, {coming} or {coming + 7 * DAY}"
+    return invalid(f"{named} could be {days}.", f"Give the date. Today is {today}.")
 
 
 def _written_day(words: str, field: str) -> date | None:

@@ -16,6 +16,7 @@ LONGEST_LIST_VALIDATED = 10_000
 
 ItemT = TypeVar("ItemT")
 AnyCase = BeforeValidator(lambda typed: typed.strip().lower() if isinstance(typed, str) else typed)
+NumberAsText = BeforeValidator(lambda typed: str(typed) if type(typed) in (int, float) else typed)
 
 
 class Schema(BaseModel):

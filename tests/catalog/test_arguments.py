@@ -40,7 +40,7 @@ def test_numbers_may_come_as_text_and_names_in_snake_case(agent):
     first = agent.call("enqueue_send_email", **MAIL, idempotency_key="k", confidence="0.5")
     assert agent.call("enqueue_send_email", **MAIL, idempotencyKey="k")["id"] == first["id"]
     agent.call("enqueue_send_email", **MAIL)
-    assert len(agent.call("list_actions", limit="1")["items"]) == 1
+    assert len(agent.call("list_actions", limit="1", status="Pending")["items"]) == 1
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,8 @@ def _listing(caller: Caller, calendars: Sequence[Calendar], arguments: AgendaArg
         return results.AppointmentItem(**fields)
 
     about = results.listing_fields(agenda, window) | {"total_count": len(found)}
+    if words and not (found or arguments.date or arguments.range or arguments.start or arguments.end):
+        about["hint"] = about["hint"] or "Only today was searched. Pass range, or start and end, for more."
     return results.Appointments(**_page(found, arguments, item, lambda each: each.position, about))
 
 

@@ -4,9 +4,9 @@ from datetime import date, datetime, tzinfo
 from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
-from ironbrain.catalog.schemas import Arguments, Schema
+from ironbrain.catalog.schemas import Arguments, NumberAsText, Schema
 from outbox.integrations.mail.addresses import Address
 
 from ..access import Reference
@@ -19,7 +19,7 @@ from ..models import entry_id
 from ..typed import recurrence_words, reminders
 
 ApplyTo = Literal["occurrence", "series"]
-Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+Text = Annotated[str, NumberAsText]
 
 
 class Fields(Arguments):

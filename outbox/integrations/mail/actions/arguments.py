@@ -1,10 +1,10 @@
 """What agents pass to write a message. Every word here is in every tools/list, so there are few."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from ironbrain.catalog.schemas import Arguments
+from ironbrain.catalog.schemas import AnyCase, Arguments, NumberAsText
 from outbox.kinds import ActionArguments
 
 MAX_ATTACHMENTS = 100
@@ -16,7 +16,7 @@ class AttachmentArguments(Arguments):
     type: str = ""
     content_base64: str | None = None
     email_id: str = ""
-    attachment_id: str = Field("", coerce_numbers_to_str=True)
+    attachment_id: Annotated[str, NumberAsText] = ""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -33,16 +33,11 @@ class LetterArguments(ActionArguments):
     bcc: list[str] | None = None
     subject: str | None = None
     body: str | None = None
-    format: Literal["text", "markdown"] = "text"
+    format: Annotated[Literal["text", "markdown"], AnyCase] = "text"
     sender: str = Field("", alias="from", description="One of the account's identities")
     attachments: list[AttachmentArguments] | None = Field(
         None, max_length=MAX_ATTACHMENTS, description="{name, contentBase64} or {emailId, attachmentId}"
     )
-
-    @field_validator("format", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: object) -> object:
-        return value.strip().lower() if isinstance(value, str) else value
 
 
 class Scheduling(ActionArguments):

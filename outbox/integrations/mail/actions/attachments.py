@@ -4,7 +4,7 @@ import base64
 import binascii
 import mimetypes
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -89,7 +89,7 @@ class Attachments:
                 raise policy.denial(policy.read_kind("mail"))
             name = each.name and _checked_name(each.name)
             with discreet(caller, source):
-                self._add_part(source, email, _part(email, each.attachment_id), name, each.type)
+                self._add_part(source, email, lookup.attachment(email, each.attachment_id), name, each.type)
 
     def add_all_of(self, email: Email) -> None:
         """Except a cryptographic signature, which no longer fits what it signed."""
@@ -140,14 +140,6 @@ class Attachments:
         if sum(file.size for file in self.files) + size > MAX_BYTES:
             message = _("A message can carry at most 25 MB of attachments.")
             raise Refusal("too_large", message, _("Send several messages, or a link."))
-
-
-def _part(email: Email, attachment_id: str) -> Any:
-    parts: Sequence[Any] = message_of(email).attachments
-    if part := next((part for part in parts if part["id"] == attachment_id), None):
-        return part
-    known = ", ".join(part["id"] for part in parts[:20]) or "none"
-    raise Refusal("not_found", _("That email has no such attachment."), f"The ids of its attachments are: {known}.")
 
 
 def _checked_name(typed: str) -> str:

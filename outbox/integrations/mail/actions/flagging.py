@@ -7,7 +7,7 @@ from typing import Any, Self
 from django import forms
 from django.utils.translation import gettext, override, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
@@ -31,7 +31,7 @@ WORDING = {
 
 
 class FlagArguments(bulk.BulkArguments):
-    seen: bool | None = None
+    seen: bool | None = Field(None, description="true marks as read")
     flagged: bool | None = None
 
     @model_validator(mode="after")

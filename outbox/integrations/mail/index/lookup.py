@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 from uuid import UUID
 
 from django.db.models import BigIntegerField, Q, QuerySet
@@ -12,7 +13,7 @@ from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
 from outbox.integrations.mail import imap
 from outbox.integrations.mail.index import store, threads
-from outbox.integrations.mail.index.models import Email, Folder
+from outbox.integrations.mail.index.models import Email, Folder, message_of
 from outbox.integrations.mail.index.sync import folders
 from outbox.integrations.mail.index.sync.mirror import Mirror, everything
 from outbox.integrations.mail.models import MailAccount
@@ -37,11 +38,10 @@ def resolve(accounts: Sequence[MailAccount], email_ids: Sequence[str], *, with_t
 
 def not_found(email_ids: Sequence[str]) -> Refusal:
     named = ", ".join(email_id[:40] for email_id in email_ids[:5]) + (" and others" if email_ids[5:] else "")
-    return Refusal(
-        "not_found",
-        _("There is no email %(named)s.") % {"named": named},
-        "It may be deleted. list_emails gives current ids.",
-    )
+    hint = "It may be deleted. list_emails gives current ids."
+    if THREAD_ID.fullmatch(email_ids[0]):
+        hint = "Only get_thread takes a threadId, and a thread can join another. Pass the id of one of its emails."
+    return Refusal("not_found", _("There is no email %(named)s.") % {"named": named}, hint)
 
 
 def known(accounts: Sequence[MailAccount], email_ids: Iterable[str], *, with_text: bool = True) -> dict[str, Email]:
@@ -81,6 +81,15 @@ def shown(emails: list[Email], places: list[Folder]) -> list[Email]:
     for email in visible:
         email.folder = by_id[email.folder_id]
     return visible
+
+
+def attachment(email: Email, id_or_name: str) -> dict[str, Any]:
+    stored: list[dict[str, Any]] = message_of(email).attachments
+    for field in ("id", "name"):
+        if len(found := [each for each in stored if each[field] == id_or_name]) == 1:
+            return found[0]
+    ids = ", ".join(each["id"] for each in stored[:100]) or "none"
+    raise Refusal("not_found", _("That email has no such attachment."), f"Its attachments' ids: {ids}.")
 
 
 def by_message_id(account: MailAccount, message_id: str) -> Email | None:

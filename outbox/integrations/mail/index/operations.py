@@ -12,7 +12,7 @@ from ironbrain.catalog.cursors import read_cursor
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.fitting import ROOM_FOR_ITEMS
 from ironbrain.catalog.registry import operation
-from ironbrain.catalog.schemas import MAX_PAGE_SIZE, Paged, ReadArguments
+from ironbrain.catalog.schemas import MAX_PAGE_SIZE, AnyCase, NumberAsText, Paged, ReadArguments
 from outbox.access import pending_action_ids
 from outbox.bounds import SINCE, Bound, read_bound
 from outbox.integrations.mail.index import lookup, prompts
@@ -22,24 +22,9 @@ from outbox.integrations.mail.index.reading import attachments, lists, messages,
 from outbox.integrations.mail.index.reading.search import Filters
 from outbox.integrations.mail.models import MailAccount
 
-
-def _unless_blank(value: Any) -> Any:
-    """Models send "" for an argument that they mean to leave out."""
-    return value.strip() or None if isinstance(value, str) else value
-
-
-def _number_as_text(value: Any) -> Any:
-    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
-
-
-Id = Annotated[str, StringConstraints(strip_whitespace=True, max_length=60), BeforeValidator(_number_as_text)]
-Text = Annotated[
-    str,
-    StringConstraints(max_length=1000),
-    AfterValidator(lambda text: " ".join(text.split())),
-    BeforeValidator(_number_as_text),
-]
-Party = Annotated[Literal["me", "them"] | None, BeforeValidator(lambda value: _unless_blank(str(value or "").lower()))]
+Id = Annotated[str, StringConstraints(strip_whitespace=True, max_length=60), NumberAsText]
+Text = Annotated[str, Field(max_length=1000), NumberAsText, AfterValidator(lambda text: " ".join(text.split()))]
+Party = Annotated[Literal["me", "them"] | None, BeforeValidator(lambda typed: typed or None), AnyCase]
 
 
 class MailboxesArguments(ReadArguments, Paged):
@@ -47,7 +32,7 @@ class MailboxesArguments(ReadArguments, Paged):
 
 
 class EmailsArguments(ReadArguments, Paged):
-    mailbox: Annotated[str, BeforeValidator(_number_as_text)] = Field(
+    mailbox: Annotated[str, NumberAsText] = Field(
         "", max_length=1000, description="A name, a role such as sent, or all. Default: inbox"
     )
     query: Text = Field("", description='Words and "phrases", all of which must occur. No operators')
@@ -82,7 +67,7 @@ class ThreadArguments(OneEmail, Paged):
 
 
 class AttachmentArguments(EmailArguments):
-    attachment_id: Id
+    attachment_id: Annotated[str, StringConstraints(strip_whitespace=True, max_length=255), NumberAsText]
 
 
 class ContactsArguments(ReadArguments, Paged):
@@ -156,7 +141,11 @@ def list_emails(caller: Caller, arguments: EmailsArguments) -> results.Emails:
         raise Refusal(
             "invalid_arguments", "since must be earlier than before.", "For one day, pass the next as before."
         )
-    return lists.emails(_reader(caller), _accounts(caller), mailbox, filters)
+    listed = lists.emails(_reader(caller), _accounts(caller), mailbox, filters)
+    is_search = filters.terms or filters.sender or filters.recipient or filters.subject
+    if is_search and not (listed.total_count or arguments.mailbox.strip() or filters.everywhere):
+        listed.hint = f"Only the inbox was searched; mailbox all has the rest. {listed.hint or ''}".strip()
+    return listed
 
 
 @operation("GET mail/emails/{emailId}", reads=_accounts_named, **SHOWN)

@@ -275,3 +275,9 @@ def test_the_briefing_names_only_tools_that_the_agent_has(publish, owner):
     assert "get_agenda" in message["content"]["text"]
     assert "list_emails" not in message["content"]["text"]
     assert "error" in owner.agent("mail").rpc("prompts/get", name="brief_me_on_today")
+
+
+def test_a_search_without_days_says_that_it_was_of_today(agent, publish):
+    publish(timed("Critique", "20310101T0900", "20310101T1000"))
+    assert "Only today" in agent.call("get_agenda", query="critique")["hint"]
+    assert "hint" not in agent.call("get_agenda", query="critique", date="2031-01-02")

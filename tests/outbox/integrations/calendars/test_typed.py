@@ -51,6 +51,7 @@ def test_a_time_reads_the_same_however_it_is_typed(text):
         ("2027-03-15 10:00 PST", "timeZone"),
         ("Tue 2027-03-15 10:00", "is a Monday"),
         ("0027-03-15", "year"),
+        ("next Thursday 15:00", r"could be [\d-]+, [\d-]+ or "),
         ("2027-03-28T02:30", "does not exist"),
         ("2027-10-31T02:30", "happens twice"),
     ],

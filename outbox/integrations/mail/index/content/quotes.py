@@ -2,6 +2,8 @@
 
 import re
 
+from outbox.text import shorten
+
 from .words import tokens
 
 QUOTED = re.compile(r" {0,3}>")
@@ -77,4 +79,4 @@ def opening(text: str, length: int) -> str:
     """The first words that are the writer's own."""
     lines = text[: length * 10].split("\n")
     own = [line for line in lines if not QUOTED.match(line) and not _is_attribution(line)]
-    return " ".join(re.sub(r"<(?:https?|mailto):[^<>]*>?", "", " ".join(own or lines)).split())[:length]
+    return shorten(" ".join(re.sub(r"<(?:https?|mailto):[^<>]*>?", "", " ".join(own or lines)).split()), length)

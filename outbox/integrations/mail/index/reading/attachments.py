@@ -9,13 +9,12 @@ from typing import Any
 from django.conf import settings
 from django.urls import reverse
 
-from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.fitting import room_beside, text_window
-from outbox.integrations.mail.index import originals
+from outbox.integrations.mail.index import lookup, originals
 from outbox.integrations.mail.index.content import documents, headers, parsing, sandbox
 from outbox.integrations.mail.index.content.markup import Readable
 from outbox.integrations.mail.index.content.mime import Part
-from outbox.integrations.mail.index.models import Email, message_of
+from outbox.integrations.mail.index.models import Email
 from outbox.integrations.mail.index.reading import results
 from outbox.integrations.mail.models import MailAccount
 from outbox.text import plain_breaks
@@ -41,16 +40,9 @@ KIND_OF = {label: kind for kind, labels in KINDS.items() for label in labels.spl
 DOWNLOAD = "GET downloadUrl with your bearer token for the file itself."
 
 
-def described(email: Email, attachment_id: str) -> dict[str, Any]:
-    attachments: list[dict[str, Any]] = message_of(email).attachments
-    if found := next((each for each in attachments if each["id"] == attachment_id), None):
-        return found
-    ids = ", ".join(each["id"] for each in attachments[:100]) or "none"
-    raise Refusal("not_found", f"The email has no attachment {attachment_id}.", f"Its attachments' ids: {ids}.")
-
-
 def content(account: MailAccount, email: Email, attachment_id: str, offset: int) -> results.AttachmentContent:
-    stored = described(email, attachment_id)
+    stored = lookup.attachment(email, attachment_id)
+    attachment_id = stored["id"]
     url = settings.PUBLIC_URL + reverse("mail-attachment", args=[email.public_id, attachment_id])
     fields = results.attachment_fields(stored) | {"email_id": email.public_id, "download_url": url}
     kind = _kind(stored)

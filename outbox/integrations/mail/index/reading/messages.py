@@ -64,7 +64,7 @@ def thread(reader: Reader, account: MailAccount, email: Email, limit: int, after
     items = [_contribution(reader, member, texts.get(member.message_id, ""), conversation) for member in wanted]
     page, cursor = cut_page(items, limit, "thread", lambda at: _position(wanted[at]))
     return results.Thread(
-        items=page, next_cursor=cursor, thread_id=results.thread_id(email), total_count=len(members), **survey.caveats()
+        items=page, next_cursor=cursor, total_count=len(members), **results.in_thread(email), **survey.caveats()
     )
 
 
@@ -87,7 +87,7 @@ def _members(email: Email, places: list[Folder]) -> list[Email]:
 
 
 def _contribution(reader: Reader, email: Email, text: str, conversation: Conversation) -> results.Contribution:
-    fields = reader.detail(email)
+    fields = {name: value for name, value in reader.detail(email).items() if name == "to" or value != []}
     own = text_window(conversation.without_repeats(text), 0, room_beside(fields), PER_CONTRIBUTION)
     truncated = own["next_offset"] is not None or len(text) == COMPARED_CHARACTERS
     return results.Contribution(**fields, text=own["text"], truncated=truncated or None)

@@ -50,8 +50,6 @@ class Mailboxes(Page[Mailbox], Caveats, Untrusted):
 
 class Heading(Schema):
     id: str
-    account_id: UUID
-    thread_id: str
     mailbox: str
     subject: str
     sender: Person = Field(alias="from")
@@ -64,12 +62,17 @@ class Heading(Schema):
     draft: bool | None = None
     has_attachment: bool
     bulk: bool
-    awaiting_reply: Literal["me", "them"] | None = None
     hidden_text_removed: bool | None = Field(None, description="It had text that a person would not see.")
     pending_action_ids: list[UUID] | None = None
 
 
-class Summary(Heading):
+class InThread(Schema):
+    account_id: UUID
+    thread_id: str
+    awaiting_reply: Literal["me", "them"] | None = None
+
+
+class Summary(InThread, Heading):
     snippet: str
 
 
@@ -77,15 +80,21 @@ class Emails(Page[Summary], Caveats, Untrusted):
     total_count: int
 
 
-class Detail(Heading):
-    cc: list[Person]
+class Written(Heading):
+    cc: list[Person] | None = None
     more_cc: int | None = None
     bcc: list[Person] | None = None
+    reply_to: list[Person] | None = None
+    attachments: list[Attachment] | None = None
+    more_attachments: int | None = None
+    text: str = ""
+
+
+class Detail(InThread, Written):
+    cc: list[Person]
     reply_to: list[Person]
     message_id: str
     attachments: list[Attachment]
-    more_attachments: int | None = None
-    text: str = ""
     next_offset: int | None = None
 
 
@@ -99,12 +108,11 @@ class SeveralEmails(Untrusted):
     remaining_email_ids: list[str] | None = Field(None, description="These did not fit; ask for them again.")
 
 
-class Contribution(Detail):
+class Contribution(Written):
     truncated: bool | None = Field(None, description="get_email has the whole text.")
 
 
-class Thread(Page[Contribution], Caveats, Untrusted):
-    thread_id: str
+class Thread(Page[Contribution], InThread, Caveats, Untrusted):
     total_count: int
 
 
@@ -161,8 +169,7 @@ class Reader:
         to, more_to = _first(message.to, room_for_recipients)
         return {
             "id": email.public_id,
-            "account_id": email.account_id,
-            "thread_id": thread_id(email),
+            **in_thread(email),
             "mailbox": email.folder.name if email.folder else "",
             "subject": message.subject,
             "sender": message.sender,
@@ -175,14 +182,17 @@ class Reader:
             "draft": email.draft or None,
             "has_attachment": email.has_attachment,
             "bulk": email.bulk,
-            "awaiting_reply": email.awaiting or None,
             "hidden_text_removed": message.hidden_text or None,
             "pending_action_ids": self.pending_actions.get(email.public_id),
         }
 
 
-def thread_id(email: Email) -> str:
-    return f"t{email.thread or 0:x}"
+def in_thread(email: Email) -> dict[str, Any]:
+    return {
+        "account_id": email.account_id,
+        "thread_id": f"t{email.thread or 0:x}",
+        "awaiting_reply": email.awaiting or None,
+    }
 
 
 def attachment_fields(stored: dict[str, Any]) -> dict[str, Any]:

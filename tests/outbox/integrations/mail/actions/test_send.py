@@ -350,7 +350,7 @@ class TestSendingLater:
         """Its time has no offset, so it is the person's own."""
         moment = in_days(10).replace(hour=9, microsecond=0)
         action = desk.propose("send_email", **HELLO, sendAt=f"{moment:%Y-%m-%d %H:%M:%S}")
-        assert desk.approve(action)["notBefore"] == moment.isoformat()
+        assert action["notBefore"] == desk.approve(action)["notBefore"] == moment.isoformat()
         return action | {"wait": (moment - in_days(0).astimezone(ZoneInfo("UTC"))).total_seconds()}
 
     def test_it_waits_for_its_time(self, desk, action):

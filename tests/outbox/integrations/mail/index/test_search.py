@@ -157,6 +157,15 @@ def test_all_mail_doubles_nothing(labelled):
     assert [item["mailbox"] for item in labelled.list(mailbox="all")["items"]] == ["Work", "All Mail"]
 
 
+def test_a_search_that_finds_nothing_says_where_it_looked(box):
+    box.receive(mail("Offer", "Long " * 100), folder="Archiv")
+    assert "mailbox all" in box.list(query="offer")["hint"]
+    found = box.list(query="offer", mailbox="all")
+    assert "hint" not in found
+    assert found["items"][0]["snippet"].endswith("…")
+    assert "Only get_thread" in box.agent.refused("get_email", emailId=found["items"][0]["threadId"])["hint"]
+
+
 def test_contacts_are_ranked_by_whom_the_person_writes_to(box):
     me = box.server.address
     box.receive(
@@ -198,6 +207,7 @@ def test_the_reading_tools_work_on_every_kind_of_server(any_box):
         "Small",
         "Large",
     ]
+    assert call("get_attachment", emailId=email_id, attachmentId="b.txt")["id"] == "2"
     assert [contact["receivedCount"] for contact in call("find_contacts", query="berg")["items"]] == [2]
 
 
