@@ -1,5 +1,6 @@
 """The address guard: no host that a user names reaches a private network, unless the operator allows it."""
 
+import re
 import socket
 import time
 from collections.abc import Sequence
@@ -37,10 +38,11 @@ def connect(host: str, port: int, timeout: float = CONNECT_TIMEOUT) -> socket.so
     return _dial(last, deadline - time.monotonic(), timeout)
 
 
-def is_permitted(host: str, address: str) -> bool:
-    """Whether `host` may be reached at `address`."""
+def is_permitted(host: str, address: str, port: int | None = None) -> bool:
+    """Whether `host` may be reached at `address`. An entry such as mail.lan:993 opens that port alone."""
     destination = _destination(ip_address(address))
-    return _is_public(destination) or any(_covers(entry, host, destination) for entry in settings.PRIVATE_HOSTS)
+    entries = (_for_port(entry, port) for entry in settings.PRIVATE_HOSTS)
+    return _is_public(destination) or any(_covers(entry, host, destination) for entry in entries)
 
 
 def _permitted_targets(host: str, port: int) -> Sequence[Target]:
@@ -48,7 +50,7 @@ def _permitted_targets(host: str, port: int) -> Sequence[Target]:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except ValueError as error:  # an empty or overlong label
         raise socket.gaierror(socket.EAI_NONAME, "Not a host name") from error
-    targets = [(family, address) for family, _, _, _, address in found if is_permitted(host, str(address[0]))]
+    targets = [(family, address) for family, _, _, _, address in found if is_permitted(host, str(address[0]), port)]
     if not targets:
         raise PrivateAddress(f"{host} is a private address")
     return targets
@@ -81,6 +83,11 @@ def _is_public(address: Address) -> bool:
     if address.is_multicast or address.is_reserved:
         return False
     return address.is_global and not any(address in network for network in ALSO_PRIVATE)
+
+
+def _for_port(entry: str, port: int | None) -> str:
+    with_port = re.fullmatch(rf"\[(.+)\]:{port}|([^:]+):{port}", entry.strip()) if port else None
+    return with_port[1] or with_port[2] if with_port else entry
 
 
 def _covers(entry: str, host: str, address: Address) -> bool:

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import subprocess
 import sys
 from functools import partial
 
@@ -95,6 +96,15 @@ def test_the_set_up_lines_are_those_of_the_product():
     assert written["Claude Code"] == f"`{shown['Claude Code']}`"
     for client in ("Cursor", "VS Code"):
         assert json.loads(written[client].split("`")[-2]) == json.loads(shown[client])
+
+
+def test_the_stdio_line_can_be_pasted_as_it_is_on_the_servers_own_computer(settings):
+    def command():
+        return json.loads(setup_lines()[-1].text)["mcpServers"]["ironbrain"]["command"]
+
+    assert "IRONBRAIN_API_BASE_URL" in subprocess.check_output([command(), "--help"], env={}, text=True)
+    settings.PUBLIC_URL = "https://ironbrain.example.org"
+    assert command() == "ironbrain-mcp"
 
 
 def test_the_levels_of_access_are_those_of_the_consent_page():

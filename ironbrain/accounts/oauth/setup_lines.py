@@ -1,7 +1,10 @@
 """What to paste into each client."""
 
 import json
+import shutil
+import sysconfig
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -40,7 +43,7 @@ def setup_lines(token: str = "") -> list[SetupLine]:
         SetupLine(
             _("Claude Desktop and other stdio clients"),
             _("Put this in the client's MCP configuration, with the full path of ironbrain-mcp."),
-            _config("mcpServers", {"command": "ironbrain-mcp", "env": env}),
+            _config("mcpServers", {"command": _bridge(), "env": env}),
         ),
     ]
     return [line for line in lines if not (token and line.hosted)]
@@ -48,6 +51,12 @@ def setup_lines(token: str = "") -> list[SetupLine]:
 
 def hosted_clients_can_connect() -> bool:
     return settings.PUBLIC_URL.startswith("https://")
+
+
+def _bridge() -> str:
+    """A desktop client has no PATH to speak of. On the server's own computer, the path is known."""
+    is_here = urlsplit(settings.PUBLIC_URL).hostname in ("localhost", "127.0.0.1", "::1")
+    return (is_here and shutil.which("ironbrain-mcp", path=sysconfig.get_path("scripts"))) or "ironbrain-mcp"
 
 
 def _config(section: str, server: object) -> str:

@@ -62,6 +62,15 @@ def test_the_operator_allows_names_and_networks(settings, entry, host, address, 
     assert guard.is_permitted(host, address) is permitted
 
 
+@pytest.mark.parametrize(
+    ("entry", "host", "address"),
+    [("mail.lan:993", "mail.lan", "10.0.0.1"), ("10.0.0.1:993", "10.0.0.1", "10.0.0.1"), ("[::1]:993", "::1", "::1")],
+)
+def test_an_entry_as_a_refusal_spells_it_opens_that_port_alone(settings, entry, host, address):
+    settings.PRIVATE_HOSTS = [entry]
+    assert [guard.is_permitted(host, address, port) for port in (993, 93, 22, None)] == [True, False, False, False]
+
+
 def test_a_public_name_for_a_private_address_is_refused_and_the_setting_is_named(settings, outside, listen):
     settings.PRIVATE_HOSTS = []
     listener = listen()

@@ -2,8 +2,7 @@
 
 import pytest
 
-from outbox.integrations.mail.connecting.services import connect_mail
-from tests.outbox.examples import MAIL
+from tests.outbox.examples import MAIL, connect_mail
 
 pytestmark = pytest.mark.promise(12)
 
