@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from ironbrain.accounts.models import ConnectedAccount
@@ -65,9 +66,7 @@ class Attempt(Generic[ContentT]):
 
     @property
     def account(self) -> ConnectedAccount:
-        if self.action.account is None:
-            raise Refusal("missing_config", "The account was removed.")
-        return self.action.account
+        return required_account(self.action)
 
     @property
     def secret(self) -> str:
@@ -105,6 +104,12 @@ class Attempt(Generic[ContentT]):
             raise Overtaken
         for name, value in fields.items():
             setattr(self.action, name, value)
+
+
+def required_account(action: Action) -> ConnectedAccount:
+    if action.account is None:
+        raise Refusal("missing_config", _("The account was removed."))
+    return action.account
 
 
 def leased(action: Action) -> QuerySet[Action]:

@@ -12,11 +12,10 @@ from django.conf import settings
 from django.core.signing import Signer
 from django.db.models import UUIDField
 from django.utils import timezone
-from pydantic import PrivateAttr
 
 from ironbrain.accounts.access import Caller
 from ironbrain.catalog.fitting import ROOM_FOR_ITEMS, room_beside, text_window
-from ironbrain.catalog.schemas import Result
+from ironbrain.catalog.schemas import Illustrated
 from ironbrain.prepared import Prepared
 from outbox.access import access_action
 from outbox.kinds import KINDS
@@ -48,7 +47,7 @@ _status = Prepared(lambda id: Action.objects.filter(id=id).values_list("status",
 _waiters = threading.BoundedSemaphore(max(settings.WEB_THREADS // 2, 1))
 
 
-class ActionReport(Result):
+class ActionReport(Illustrated):
     id: UUID
     kind: str
     status: Status
@@ -67,10 +66,6 @@ class ActionReport(Result):
     reason: str | None = None
     edits: list[dict[str, Any]] | None = None
     grant_token: str | None = None
-    _images: list[tuple[str, bytes]] = PrivateAttr(default_factory=list)
-
-    def images(self) -> list[tuple[str, bytes]]:
-        return self._images
 
 
 def report(caller: Caller, action: Action, offset: int = 0) -> ActionReport:
@@ -80,7 +75,7 @@ def report(caller: Caller, action: Action, offset: int = 0) -> ActionReport:
         window = text_window(output_text(action), offset, room_beside(described), most=ROOM_FOR_ITEMS)
         if window["text"]:
             described.result = (described.result or {}) | {"text": window["text"], "nextOffset": window["next_offset"]}
-        described._images = [] if offset else output_images(action)
+        described.images().extend([] if offset else output_images(action))
     return described
 
 

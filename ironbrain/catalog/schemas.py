@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar, get_args, get_origin
 from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 from pydantic.alias_generators import to_camel
 
 from ironbrain.catalog.bodies import NotJson, read_json
@@ -111,6 +111,15 @@ class Result(Schema):
 @cache
 def _required_names(model: type[Result]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items() if field.is_required()]
+
+
+class Illustrated(Result):
+    """A result to whose `images()` pictures can be added."""
+
+    _images: list[tuple[str, bytes]] = PrivateAttr(default_factory=list)
+
+    def images(self) -> list[tuple[str, bytes]]:
+        return self._images
 
 
 class Untrusted(Result):

@@ -11,7 +11,6 @@ from outbox.integrations.inboxes.agents.family import AGENTS
 from outbox.integrations.inboxes.models import Run
 from outbox.integrations.inboxes.stream.family import INBOXES
 from outbox.integrations.mail import imap as kept_connections
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.imap_client import Protocol
 from outbox.integrations.mail.index.changes import record_append
 from tests.bad_input import samples
@@ -19,7 +18,7 @@ from tests.bad_input.calls import call, follow_through
 from tests.bad_input.mangling import mangle, mangle_json, mangled_bytes, randoms
 from tests.bad_input.search import search, taken_back
 from tests.catalog.test_access import EVERY_SCOPE
-from tests.outbox.examples import MAIL
+from tests.outbox.examples import MAIL, connect_mail
 from tests.outbox.integrations.calendars.samples import site
 from tests.outbox.integrations.inboxes import office
 from tests.outbox.integrations.inboxes.servers import Model

@@ -1,11 +1,11 @@
 import pytest
 
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.imap import forget
 from tests.lab.environment import PASSWORD
 from tests.lab.installation import Installation
 from tests.lab.smtp import SmtpServer
 from tests.mcpserver.bridge.desktop import Desktop
+from tests.outbox.examples import connect_mail
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,15 @@
-from outbox.integrations.mail.connecting.services import connect_mail
+from ironbrain.accounts.access import Caller
+from ironbrain.accounts.models import Membership
+from outbox.integrations.mail.connecting.services import Login, add_account
 from tests.lab.environment import PASSWORD
 
 MAIL = {"to": "kim@example.org", "subject": "Thursday", "body": "Ten o'clock suits me."}
+
+
+def connect_mail(*, owner, organization, address, password, check=True, **servers):
+    """`servers` are fields of `Login`."""
+    caller = Caller(Membership.objects.get(person=owner, organization=organization))
+    return add_account(caller, address, Login(secret=password, **servers), check=check)
 
 
 def sending_account(member, smtp, address=None):

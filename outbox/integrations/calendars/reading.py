@@ -1,17 +1,16 @@
 """The read operations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
-from ironbrain.catalog.cursors import cut_page, read_cursor
+from ironbrain.catalog.cursors import page_of
 from ironbrain.catalog.errors import Refusal
-from ironbrain.catalog.fitting import MAX_RESULT_CHARS, size, text_window
+from ironbrain.catalog.fitting import text_window
 from ironbrain.catalog.registry import operation
-from ironbrain.catalog.schemas import Paged, Result
 from ironbrain.folding import fold
 from outbox import invisible, reads
 from outbox.access import pending_action_ids
@@ -31,7 +30,6 @@ from .typed import reminders
 
 READ: dict[str, Any] = {"scope": KIND, "account_kind": KIND}
 ROOM_FOR_DESCRIPTION, MOST_ATTENDEES = 12_000, 100
-SourceT = TypeVar("SourceT")
 
 
 def _accounts_to_list(caller: Caller, arguments: AgendaArguments | FreeTimeArguments) -> Sequence[ConnectedAccount]:
@@ -58,16 +56,14 @@ def list_calendars(caller: Caller, arguments: Long) -> results.Calendars:
             rediscover(account)
         except Refusal:
             stale = True
-    calendars = sorted(calendars_of(caller), key=lambda calendar: (calendar.name.casefold(), str(calendar.id)))
+    calendars = sorted(calendars_of(caller), key=_by_name)
     default = access.default_among(caller, calendars)
 
     def item(each: Calendar) -> results.CalendarItem:
         facts = {"id": each.id, "account_id": each.account_id, "name": each.name, "writable": each.writable}
         return results.CalendarItem(**facts, default=each == default)
 
-    return results.Calendars(
-        **_page(calendars, arguments, item, lambda c: (c.name.casefold(), str(c.id)), {"stale": stale})
-    )
+    return results.Calendars(**page_of(calendars, arguments, "calendars", _by_name, item, stale=stale))
 
 
 @operation("GET calendars/appointments", reads=_accounts_to_list, **READ)
@@ -127,7 +123,7 @@ def find_free_time(caller: Caller, arguments: FreeTimeArguments) -> results.Free
         return results.FreeSpan(start=start, end=end, minutes=(span[1] - span[0]) // timedelta(minutes=1))
 
     about = results.listing_fields(agenda, window) | {"total_count": len(spans)}
-    return results.FreeTime(**_page(spans, arguments, item, lambda span: (span[1].timestamp(),), about))
+    return results.FreeTime(**page_of(spans, arguments, "free time", lambda span: [span[1].timestamp()], item, **about))
 
 
 def glimpse(caller: Caller, appointment_id: str) -> reads.Glimpse | None:
@@ -167,7 +163,11 @@ def _listing(caller: Caller, calendars: Sequence[Calendar], arguments: AgendaArg
     about = results.listing_fields(agenda, window) | {"total_count": len(found)}
     if words and not (found or arguments.date or arguments.range or arguments.start or arguments.end):
         about["hint"] = about["hint"] or "Only today was searched. Pass range, or start and end, for more."
-    return results.Appointments(**_page(found, arguments, item, lambda each: each.position, about))
+    return results.Appointments(**page_of(found, arguments, "appointments", lambda each: each.position, item, **about))
+
+
+def _by_name(calendar: Calendar) -> tuple[str, str]:
+    return calendar.name.casefold(), str(calendar.id)
 
 
 def _mentions(appointment: Appointment, words: list[str]) -> bool:
@@ -175,24 +175,3 @@ def _mentions(appointment: Appointment, words: list[str]) -> bool:
     people = (f"{person.name} {person.address}" for person in event.participants)
     text = fold(" ".join((event.summary, event.location, event.description, *people)))
     return all(word in text for word in words)
-
-
-def _page(
-    found: Sequence[SourceT],
-    arguments: Paged,
-    item: Callable[[SourceT], Result],
-    position: Callable[[SourceT], tuple[Any, ...]],
-    about: dict[str, Any],
-) -> dict[str, Any]:
-    """`about`, with as many items as fit beside it."""
-    listing = item.__qualname__
-    if arguments.cursor:
-        after = tuple(read_cursor(arguments.cursor, listing))
-        found = [each for each in found if position(each) > after]
-    items, limit = [item(each) for each in found[: arguments.limit + 1]], arguments.limit
-    while True:
-        page, cursor = cut_page(items, limit, listing, lambda index: position(found[index]))
-        fields = about | {"items": page, "next_cursor": cursor}
-        if limit == 1 or size(fields) < MAX_RESULT_CHARS - 500:
-            return fields
-        limit //= 2

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
-from pydantic_core import to_json
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount, Permission
-from ironbrain.catalog.cursors import cut_page, read_cursor
+from ironbrain.catalog.cursors import page_of
+from ironbrain.catalog.fitting import size
 from ironbrain.catalog.registry import Effect, operation
 from ironbrain.catalog.schemas import Page, Paged, ReadArguments, Result, Schema, Untrusted, WriteArguments
 from outbox.models import Mode
@@ -74,13 +75,13 @@ class ToolPage(Untrusted, Page[ToolSummary]):
 @operation("GET connectors", scope=KIND, account_kind=KIND)
 def list_connectors(caller: Caller, arguments: ListConnectors) -> ConnectorPage:
     """The other MCP servers that you can use through Ironbrain."""
-    after = read_cursor(arguments.cursor, "connectors") if arguments.cursor else ["", ""]
-    connectors = Connector.objects.filter(pk__in=[account.id for account in caller.accounts_of(KIND)])
-    rest = sorted((c for c in connectors if [c.name, c.id.hex] > after), key=lambda c: (c.name, c.id.hex))
-    items, cursor = cut_page(
-        _summaries(rest[: arguments.limit + 1]), arguments.limit, "connectors", lambda i: [rest[i].name, rest[i].id.hex]
-    )
-    return ConnectorPage(items=items, next_cursor=cursor)
+    connectors = list(Connector.objects.filter(pk__in=[account.id for account in caller.accounts_of(KIND)]))
+    summaries = sorted(_summaries(connectors), key=_by_name)
+    return ConnectorPage(**page_of(summaries, arguments, "connectors", _by_name, lambda summary: summary))
+
+
+def _by_name(summary: ConnectorSummary) -> tuple[str, str]:
+    return summary.name, summary.id.hex
 
 
 def _named(caller: Caller, arguments: ListTools) -> Sequence[ConnectedAccount]:
@@ -92,12 +93,9 @@ def list_connector_tools(caller: Caller, arguments: ListTools) -> ToolPage:
     """The tools of one connector or of all, with their schemas, for enqueue_mcp_tool."""
     tools = offered_tools().filter(connector__in=[account.id for account in _named(caller, arguments)])
     found = search(tools.defer("latest_json").prefetch_related("connector"), arguments.query)
-    after = read_cursor(arguments.cursor, "connector tools") if arguments.cursor else [-1]
-    rest = [(position, tool) for position, tool in found if position > after][: arguments.limit + 1]
-    policy = Policy(caller.organization.id)
-    described = [_describe(policy, caller, tool) for _, tool in rest]
-    items, cursor = cut_page(described, arguments.limit, "connector tools", lambda index: rest[index][0])
-    return ToolPage(items=items, next_cursor=cursor, total_count=len(found))
+    describe = partial(_describe, Policy(caller.organization.id), caller)
+    page = page_of(found, arguments, "connector tools", lambda ranked: ranked[0], lambda ranked: describe(ranked[1]))
+    return ToolPage(**page, total_count=len(found))
 
 
 def _list_anew(caller: Caller, arguments: Refresh) -> Refresh:
@@ -157,13 +155,9 @@ def _describe(policy: Policy, caller: Caller, tool: Tool) -> ToolSummary:
         confidence_threshold=setting.threshold if setting.mode == Mode.ALLOW_AUTO else None,
         held=tool.state == Tool.State.HELD or None,
     )
-    if _size(summary) > ROOM_FOR_SCHEMAS:
+    if size(summary) > ROOM_FOR_SCHEMAS:
         summary.output_schema = None
-    if _size(summary) > ROOM_FOR_SCHEMAS:
+    if size(summary) > ROOM_FOR_SCHEMAS:
         summary.input_schema, summary.note = None, "Its schema is too large to show. Arguments are still checked."
         summary.description = summary.description[:4000]
     return summary
-
-
-def _size(summary: ToolSummary) -> int:
-    return len(to_json(summary).decode())

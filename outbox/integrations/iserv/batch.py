@@ -5,14 +5,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from ironbrain.accounts.access import Caller, access_accounts
 from ironbrain.catalog.calls import perform
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.fitting import MAX_RESULT_CHARS, size
 from ironbrain.catalog.registry import OPERATIONS, operation
-from ironbrain.catalog.schemas import Arguments, Claims, Result, Schema
+from ironbrain.catalog.schemas import Arguments, Claims, Illustrated, Result, Schema
 
 from .models import KIND
 from .reading import calling, hand_over
@@ -44,12 +44,8 @@ class Outcome(Schema):
     action: dict[str, Any] | None = None
 
 
-class Outcomes(Result):
+class Outcomes(Illustrated):
     items: list[Outcome]
-    _images: list[tuple[str, bytes]] = PrivateAttr(default_factory=list)
-
-    def images(self) -> list[tuple[str, bytes]]:
-        return self._images
 
 
 @dataclass
@@ -97,7 +93,7 @@ def iserv_read_many(caller: Caller, arguments: Requests) -> Outcomes:
     for index, (outcome, call, found) in enumerate(finished):
         content = hand_over(caller, call, found, room // (len(finished) - index))
         outcome.ok, outcome.result = True, content.as_json()
-        outcomes._images += content.images()
+        outcomes.images().extend(content.images())
         room -= size(outcome.result)
     return outcomes
 

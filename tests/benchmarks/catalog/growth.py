@@ -12,13 +12,12 @@ from django.utils import timezone
 from ironbrain.accounts.models import Membership, Person
 from ironbrain.catalog.registry import OPERATIONS
 from ironbrain.events.models import Counter, Event
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.index.models import AccountIndex, Folder
 from outbox.models import Decision, Revision, Status
 from tests.benchmarks.catalog import mailbox
 from tests.cast import Member
 from tests.lab.background import eventually
-from tests.outbox.examples import MAIL
+from tests.outbox.examples import MAIL, connect_mail
 
 EVENTS_PER_ACTION, SHARED_EVERY, BATCH = 10, 10, 5000
 

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from ironbrain.accounts.access import Caller, specific
 from ironbrain.catalog.errors import Refusal
-from outbox.attempts import Attempt
+from outbox.attempts import Attempt, required_account
 from outbox.kinds import ActionArguments, ArgumentsT, Proposal
 from outbox.models import Action
 from outbox.proposals import action_kind
@@ -129,10 +129,8 @@ class SendMessage(RoomKind[SendArguments, Message]):
         return MessageForm(data, initial={"body": content.body})
 
     def edit(self, caller: Caller, action: Action, content: Message, form: MessageForm) -> Proposal[Message]:
-        if action.account is None:
-            raise Refusal("missing_config", _("The account was removed."))
         edited = Message(room=content.room, body=_checked_body(form.cleaned_data["body"]))
-        return self.proposal(specific(action.account, IServAccount), edited)
+        return self.proposal(specific(required_account(action), IServAccount), edited)
 
     def editable(self, content: Message) -> Json:
         return {"body": content.body}

@@ -4,7 +4,7 @@ from base64 import b64decode, b64encode
 from typing import Any
 from urllib.parse import quote
 
-from outbox.integrations.mail.index.content.markup import to_text
+from outbox.integrations.mail.index.content import sandbox
 
 from ..markup import unrecognized
 from ..wire.answers import ACCEPT_JSON, Json, json_of, picked, shaped
@@ -38,8 +38,8 @@ def read_mail(call: Call[Mail]) -> Found:
 
 def _rich_text(encoded: str) -> str:
     try:
-        return to_text(b64decode(encoded).decode(errors="replace")).text
-    except ValueError:
+        return sandbox.html_text(b64decode(encoded).decode(errors="replace")).text
+    except (ValueError, sandbox.Unreadable):
         raise unrecognized() from None
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from pydantic import ConfigDict, PrivateAttr
+from pydantic import ConfigDict
 
 from ironbrain.catalog.cursors import write_cursor
 from ironbrain.catalog.fitting import size, text_window
-from ironbrain.catalog.schemas import Untrusted
+from ironbrain.catalog.schemas import Illustrated, Untrusted
 from ironbrain.scrubbing import MARK, SHORTEST_PART, Scrubber
 from outbox import invisible
 from outbox.text import shorten
@@ -26,7 +26,7 @@ ENVELOPE = 900
 CUTS = ((20_000, 1000), (8000, 200), (2000, 50), (500, 30), (255, 20), (255, 8), (255, 3))
 
 
-class Content(Untrusted):
+class Content(Untrusted, Illustrated):
     """Beside these, it has the fields of its route."""
 
     model_config = ConfigDict(extra="allow")
@@ -36,13 +36,9 @@ class Content(Untrusted):
     text: str | None = None
     next_cursor: str | None = None
     shortened: bool | None = None
-    _image: tuple[str, bytes] | None = PrivateAttr(None)
 
     def as_json(self) -> Json:
         return super().as_json() | ({} if self.items is None else {"nextCursor": self.next_cursor})
-
-    def images(self) -> list[tuple[str, bytes]]:
-        return [self._image] if self._image else []
 
 
 def present(call: Call[Any], found: Found, room: int) -> Content:
@@ -52,7 +48,8 @@ def present(call: Call[Any], found: Found, room: int) -> Content:
     fields = cleaner.fit(found.fields, (room - ENVELOPE) // (3 if is_long else 1))
     room -= ENVELOPE + size(fields)
     content = Content.model_validate(fields | {"routeId": call.route.id})
-    content._image, end, length = found.image, 0, 0
+    content.images().extend([found.image] if found.image else [])
+    end = length = 0
     if found.items is not None:
         content.items = list(cleaner.fitting(found.items[start : start + call.arguments.limit], room))
         end, length = start + len(content.items), len(found.items)

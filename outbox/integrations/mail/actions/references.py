@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Self
 from uuid import UUID
 
-from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from ironbrain.accounts.access import Caller, access_accounts, specific
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
 from outbox import policy
+from outbox.attempts import required_account
 from outbox.integrations.mail.index import lookup
 from outbox.integrations.mail.index.models import Email, message_of
 from outbox.integrations.mail.models import MailAccount
@@ -74,9 +74,7 @@ def mail_account(account: ConnectedAccount) -> MailAccount:
 
 
 def account_of(action: Action) -> MailAccount:
-    if action.account is None:
-        raise Refusal("missing_config", _("The account was removed."))
-    return mail_account(action.account)
+    return mail_account(required_account(action))
 
 
 def access_emails(

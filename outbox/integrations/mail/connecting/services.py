@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from ironbrain.accounts.access import Caller, specific
-from ironbrain.accounts.models import ConnectedAccount, Membership, Organization, Permission, Person
+from ironbrain.accounts.models import ConnectedAccount, Permission
 from ironbrain.accounts.providers.models import Grant, discard_unused_grants
 from ironbrain.accounts.providers.presets import PRESETS, preset_for_servers
 from ironbrain.catalog.errors import Refusal
@@ -37,14 +37,6 @@ class Login:
 # A repair writes only these: it takes seconds, in which a folder may have been hidden.
 LOGIN_COLUMNS = [each.name for each in fields(Login) if each.name != "secret"]
 LOGIN_COLUMNS += ["sealed_secret", "problem", "features", "files_sent_copy"]
-
-
-def connect_mail(
-    *, owner: Person, organization: Organization, address: str, password: str, check: bool = True, **servers: Any
-) -> MailAccount:
-    """`add_account` for callers outside a request. `servers` are fields of `Login`."""
-    caller = Caller(Membership.objects.get(person=owner, organization=organization))
-    return add_account(caller, address, Login(secret=password, **servers), check=check)
 
 
 def add_account(caller: Caller, address: str, login: Login, *, check: bool = True) -> MailAccount:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from django.db import connections, router, transaction
@@ -12,8 +12,6 @@ from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail.index.models import AccountIndex
-
-T = TypeVar("T")
 
 
 def connection() -> BaseDatabaseWrapper:
@@ -27,10 +25,6 @@ def writing(account_id: UUID) -> Iterator[None]:
         if not AccountIndex.objects.select_for_update().filter(id=account_id).values_list("id"):
             raise Refusal("not_found", _("The mail account has been removed."))
         yield
-
-
-def chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def execute_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:

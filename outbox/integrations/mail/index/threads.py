@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
+from more_itertools import sliced
+
 from outbox.integrations.mail.index import database
 from outbox.integrations.mail.index.models import Email, Folder, ThreadLink
 
@@ -17,7 +19,7 @@ def assign(account_id: UUID, identifiers: dict[int, list[str]]) -> dict[int, int
     keys = {pk: [_key(account_id, name) for name in names] for pk, names in identifiers.items()}
     wanted = list({key for own in keys.values() for key in own})
     known: dict[int, int] = {}
-    for chunk in database.chunks(wanted, 5000):
+    for chunk in sliced(wanted, 5000):
         known.update(ThreadLink.objects.filter(id__in=chunk).values_list("id", "thread"))
     existing, merged = set(known.values()), _Merges()
     for own in keys.values():
@@ -61,7 +63,7 @@ def settle(account_id: UUID, threads: Iterable[int | None]) -> None:
     """Works out `awaiting` and `duplicate` anew for these threads."""
     changed = [thread for thread in set(threads) if thread is not None]
     folders = Folder.objects.filter(account_id=account_id).in_bulk() if changed else {}
-    for chunk in database.chunks(changed):
+    for chunk in sliced(changed, 500):
         members = defaultdict(list)
         for row in Email.objects.filter(thread__in=chunk).values_list(*SETTLING.split(), named=True):
             members[row.thread].append(row)

@@ -2,8 +2,8 @@ from outbox.integrations.calendars.agenda import read_agenda
 from outbox.integrations.calendars.connecting import connect_caldav
 from outbox.integrations.calendars.typed.spans import read_window
 from outbox.integrations.mail import imap as kept_connections
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.index import changes
+from tests.outbox.examples import connect_mail
 from tests.outbox.integrations.calendars.samples import BERLIN, ics, invitation, timed
 
 DAY = "2027-03-02"

@@ -12,9 +12,9 @@ from outbox.integrations.inboxes.models import Email, Run
 from outbox.integrations.inboxes.stream import watching
 from outbox.integrations.inboxes.stream.family import INBOXES
 from outbox.integrations.mail import imap as connections
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.models import MailAccount
 from tests.lab.imap import as_bytes
+from tests.outbox.examples import connect_mail
 from tests.outbox.integrations.mail.index.mailbox import mail
 
 FAMILIES = ("inboxes", "emails", "agents", "runs", "webhooks", "events")

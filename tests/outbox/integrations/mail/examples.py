@@ -1,6 +1,6 @@
 from outbox.integrations.mail import imap as kept_connections
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.index.changes import record_append
+from tests.outbox.examples import connect_mail
 from tests.outbox.integrations.mail.actions.desk import ANNA, mail
 
 

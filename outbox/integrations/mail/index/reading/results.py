@@ -6,10 +6,10 @@ from datetime import datetime, timedelta, tzinfo
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from ironbrain.catalog.fitting import while_room
-from ironbrain.catalog.schemas import Page, Result, Schema, Untrusted
+from ironbrain.catalog.schemas import Illustrated, Page, Result, Schema, Untrusted
 from outbox.integrations.mail.index.models import Email, message_of
 
 T = TypeVar("T")
@@ -116,17 +116,13 @@ class Thread(Page[Contribution], InThread, Caveats, Untrusted):
     total_count: int
 
 
-class AttachmentContent(Attachment, Untrusted):
+class AttachmentContent(Attachment, Untrusted, Illustrated):
     email_id: str
     text: str | None = None
     next_offset: int | None
     hidden_text_removed: bool | None = None
     download_url: str
     hint: str | None = None
-    _images: list[tuple[str, bytes]] = PrivateAttr(default_factory=list)
-
-    def images(self) -> list[tuple[str, bytes]]:
-        return self._images
 
 
 class Contact(Person):

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from more_itertools import sliced
+
 from outbox.integrations.mail.imap import Client, Selection
 from outbox.integrations.mail.index import database, store, threads
 from outbox.integrations.mail.index.models import Email, Folder
@@ -60,7 +62,7 @@ def _compare(client: Client, folder: Folder, selection: Selection, state: State,
     # Without CONDSTORE flags are compared in full; with it, from where we were when the first row was made.
     since = folder.modseq if folder.emails.exists() else state.modseq
     new, gone = _differences(client, folder, state)
-    batches = list(database.chunks(sorted(new, reverse=True), LISTED_AT_ONCE))
+    batches = list(sliced(sorted(new, reverse=True), LISTED_AT_ONCE))
     for batch in batches[:-1]:
         _write(folder, state._replace(modseq=since), listed=False, arrivals=protocol.arrivals(client, batch))
         if time.monotonic() > deadline:
@@ -118,7 +120,7 @@ def _write(
     with changing(folder):
         rows = [{"folder_id": folder.id, "veiled": folder.is_view, **row} for row in arrivals]
         database.insert(Email, folder.account_id, rows)
-        for uids in database.chunks(sorted(gone or ()), 5000):
+        for uids in sliced(sorted(gone or ()), 5000):
             store.remove(folder.account_id, folder.emails.filter(uid__in=uids))
         _set_flags(folder, flags or {})
         store.note_change(folder, listed=listed, **state._asdict())
@@ -127,7 +129,7 @@ def _write(
 
 
 def _set_flags(folder: Folder, flags: dict[int, dict[str, bool]]) -> None:
-    for uids in database.chunks(list(flags), 5000):
+    for uids in sliced(list(flags), 5000):
         rows = list(folder.emails.filter(uid__in=uids).values_list("id", "uid", "thread"))
         database.update(Email, {pk: flags[uid] for pk, uid, _ in rows})
         threads.settle(folder.account_id, (thread for _, _, thread in rows))

@@ -6,12 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 from imapclient.exceptions import IMAPClientError
+from more_itertools import sliced
 
 from outbox.integrations.mail.folders import folders_in
 from outbox.integrations.mail.imap import Client
 from outbox.integrations.mail.imap_client import LIST_COMMAND, Replies
 from outbox.integrations.mail.imap_login import is_drop
-from outbox.integrations.mail.index import database, store
+from outbox.integrations.mail.index import store
 from outbox.integrations.mail.index.models import Folder
 from outbox.integrations.mail.index.sync import filling, folders, listing, protocol
 from outbox.integrations.mail.index.sync.protocol import State
@@ -117,7 +118,7 @@ class Mirror:
             return
         with suppress(listing.Overtaken):
             if not folder.is_view or self.learn_secrets(compare=True):
-                for some in database.chunks(wanted, FILLED_AT_ONCE):
+                for some in sliced(wanted, FILLED_AT_ONCE):
                     filling.fill(self.client, self.account, self.folders, folder, list(some))
 
     def fill_newest(self, folder: Folder, count: int) -> None:

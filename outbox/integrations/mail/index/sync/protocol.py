@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from imapclient.exceptions import IMAPClientError
 from imapclient.response_parser import parse_fetch_response, parse_response
+from more_itertools import sliced
 
 from outbox.integrations.mail.imap import Client, Selection
 from outbox.integrations.mail.imap_client import well_formed
-from outbox.integrations.mail.index.database import chunks
 
 FLAGS = {"unread": b"UNSEEN", "flagged": b"FLAGGED", "answered": b"ANSWERED", "deleted": b"DELETED"}
 MONTHS = b"jan feb mar apr may jun jul aug sep oct nov dec".split()
@@ -62,7 +62,7 @@ def search(client: Client, criteria: bytes) -> set[int]:
 def _fetch_commands(uids: Iterable[int], items: bytes) -> list[bytes]:
     runs = [[uid for _, uid in run] for _, run in groupby(enumerate(sorted(uids)), lambda pair: pair[1] - pair[0])]
     ranges = [b"%d:%d" % (run[0], run[-1]) if run[1:] else b"%d" % run[0] for run in runs]
-    return [b"UID FETCH %b (UID %b)" % (b",".join(some), items) for some in chunks(ranges, RANGES_PER_COMMAND)]
+    return [b"UID FETCH %b (UID %b)" % (b",".join(some), items) for some in sliced(ranges, RANGES_PER_COMMAND)]
 
 
 def fetch(client: Client, uids: Iterable[int], items: bytes) -> dict[int, dict[bytes, Any]]:

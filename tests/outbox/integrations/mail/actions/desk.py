@@ -8,13 +8,13 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from outbox.integrations.mail import imap as kept_connections
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.index import changes
 from outbox.integrations.mail.models import MailAccount
 from tests.cast import AgentClient, Member, work
 from tests.lab.imap import ImapAccount
 from tests.lab.proxies import ImapProxy
 from tests.lab.smtp import SmtpServer
+from tests.outbox.examples import connect_mail
 
 ANNA = "anna@example.org"
 PDF, PNG = b"%PDF-1.7\n\x00\xff\r\n.\r\n", b"\x89PNG\r\n\x1a\n\x00"

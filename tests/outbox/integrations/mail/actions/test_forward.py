@@ -2,9 +2,9 @@ from email.message import EmailMessage
 
 import pytest
 
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.index import changes
 from outbox.models import Blob
+from tests.outbox.examples import connect_mail
 from tests.outbox.integrations.mail.actions.desk import ANNA, PDF, PNG, files_of, mail, text_of
 
 BEA = "bea@example.org"
@@ -99,7 +99,7 @@ def test_an_attachment_by_reference_never_passes_through_the_agent(desk):
     desk.do("send_email", to=BEA, attachments={"emailId": email_id, "attachmentId": 2, "name": "menu.pdf"})
     assert files_of(desk.smtp.deliveries[0].message) == {"menu.pdf": PDF}
     error = desk.refused("send_email", to=BEA, attachments={"emailId": email_id, "attachmentId": "9"})
-    assert (error["code"], error["hint"]) == ("not_found", "The ids of its attachments are: 2.")
+    assert (error["code"], error["hint"]) == ("not_found", "Its attachments' ids: 2.")
 
 
 def test_another_persons_attachment_needs_their_leave_to_read(desk, teammate, make_imap):

@@ -1,8 +1,8 @@
 import pytest
 
-from outbox.integrations.mail.connecting.services import connect_mail
 from tests.ironbrain.accounts.providers.local_provider import provider  # noqa: F401
 from tests.ironbrain.network.outside import outside  # noqa: F401
+from tests.outbox.examples import connect_mail
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from email.utils import format_datetime
 
 from django.utils import timezone
 
-from outbox.integrations.mail.connecting.services import connect_mail
 from outbox.integrations.mail.index.models import AccountIndex
 from outbox.integrations.mail.index.sync import background
+from tests.outbox.examples import connect_mail
 
 START = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)
 NO_CONDSTORE = ["CONDSTORE", "QRESYNC"]
