@@ -35,11 +35,11 @@ class ManagedKind(ActionKind[Any, Change]):
     def tool_name(self) -> str:
         return self.name
 
-    def target(self, caller: Caller, arguments: Any) -> Any:
+    def existing(self, caller: Caller, arguments: Any) -> Any:
         return self.family.access(caller, getattr(arguments, f"{self.family.noun}_id"))
 
     def prepare(self, caller: Caller, arguments: Any) -> Proposal[Change]:
-        return self.proposal(self.target(caller, arguments), {})
+        return self.proposal(self.existing(caller, arguments), {})
 
     def proposal(self, row: Any, values: Values) -> Proposal[Change]:
         change = Change(values=values)
@@ -72,7 +72,7 @@ class ManagedKind(ActionKind[Any, Change]):
 
 class Update(ManagedKind):
     def prepare(self, caller: Caller, arguments: Any) -> Proposal[Change]:
-        row = self.target(caller, arguments)
+        row = self.existing(caller, arguments)
         given = arguments.model_dump(include=set(self.family.settings.model_fields), exclude_unset=True, by_alias=False)
         if not given:
             raise Refusal(
@@ -110,20 +110,20 @@ class Update(ManagedKind):
 
 
 class Create(Update):
-    def target(self, caller: Caller, arguments: Any) -> Any:
+    def existing(self, caller: Caller, arguments: Any) -> Any:
         return None
 
 
 class Upsert(Update):
-    def target(self, caller: Caller, arguments: Any) -> Any:
+    def existing(self, caller: Caller, arguments: Any) -> Any:
         return self.family.visible(caller).filter(external_id=arguments.external_id).first()
 
 
 class Delete(ManagedKind):
     destroys = True
 
-    def target(self, caller: Caller, arguments: Any) -> Any:
-        row = super().target(caller, arguments)
+    def existing(self, caller: Caller, arguments: Any) -> Any:
+        row = super().existing(caller, arguments)
         self.family.check_deletion(caller, row)
         return row
 
