@@ -1,6 +1,7 @@
 """What actions and events store, in the reader's language: `{% load listed %}`."""
 
 from django import template
+from pydantic.alias_generators import to_snake
 
 from outbox import names
 from outbox.kinds import KINDS
@@ -30,7 +31,7 @@ def kind_label(action: Action) -> str:
 
 @register.filter
 def argument_label(name: str) -> str:
-    return str(names.ARGUMENTS.get(name) or words(name))
+    return str(names.ARGUMENTS.get(to_snake(name)) or words(name))
 
 
 @register.filter

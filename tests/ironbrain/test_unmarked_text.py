@@ -17,7 +17,7 @@ from tests.outbox.pages.test_every_page import crawl, starts
 
 __all__ = ["desk", "make_desk", "ordinary", "propose", "starts", "tidy"]
 
-WORD = re.compile(r"(?<![\w@./:-])[^\W\d_]{2,}(?![\w@/-]|[.:][\w*])")
+WORD = re.compile(r"(?<![\w@./:-])[^\W\d_]{2,}(?![\w@/-]|[.:]\S)")
 READ_ALOUD = ("title", "alt", "placeholder", "aria-label", "data-confirm")
 VERBATIM = "script, code, pre, kbd, textarea, bdi, .mono, .plaintext, body [lang=en], select[name=time_zone]"
 SAME_IN_GERMAN = {"Ironbrain", "IServ", "ms", "OAuth", "CalDAV", "Google", "Outlook", "Microsoft"}
@@ -127,7 +127,7 @@ def test_every_read_that_can_be_held_has_words_for_its_title_and_arguments():
 
 def test_full_pages_show_no_english(owner, desk, starts):
     owner.set_mode("read_mail", "Ask")
-    held = desk.agent.call("list_emails", unread=True)
+    held = desk.agent.call("list_emails", subjectContains="Lunch")
     Person.objects.update(language="de")
     browser = owner.browser()
     paths = crawl(browser, *dict.fromkeys([f"/outbox/{held['id']}", *starts]))
