@@ -1,17 +1,39 @@
 """That something was proposed, by whom and how it ended: never what it says or whom it is for."""
 
+from typing import Any
+
 from django.contrib import admin
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.db.models.functions import Length
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from ironbrain.accounts.admin_site import MetadataAdmin
+from outbox.kinds import KINDS
 from outbox.models import Action, Blob, Correspondent, Decision, Mention, Revision, Rule
+
+
+class DeclaredKinds(admin.AllValuesFieldListFilter):
+    """Offering the kinds that occur would read the whole history."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.lookup_choices = sorted(KINDS)  # type: ignore[assignment]
+
+
+class KeysFirst(Paginator):  # type: ignore[type-arg]
+    """Sorts the keys, which an index holds, and reads whole rows only for the page."""
+
+    def page(self, number: int | str) -> Any:
+        page: Any = super().page(number)
+        page.object_list = self.object_list.filter(pk__in=page.object_list.values("pk"))  # type: ignore[attr-defined]
+        return page
 
 
 @admin.register(Action)
 class ActionAdmin(MetadataAdmin):
+    paginator = KeysFirst
     list_display = ["created_at", "kind", "status", "agent", "owner", "organization", "error_code"]
     fields = [
         "id",
@@ -29,7 +51,7 @@ class ActionAdmin(MetadataAdmin):
         "expires_at",
         "changed_at",
     ]
-    list_filter = ["status", "kind", "organization", "created_at"]
+    list_filter = ["status", ("kind", DeclaredKinds), "organization", "created_at"]
     list_select_related = ()
     list_prefetch = ["agent", "owner", "organization"]
     search_fields = ["id", "agent__name", "owner__email"]
@@ -43,7 +65,7 @@ class ActionAdmin(MetadataAdmin):
 @admin.register(Revision)
 class RevisionAdmin(MetadataAdmin):
     list_display = ["created_at", "action", "number", "editor"]
-    list_filter = ["created_at", "action__kind"]
+    list_filter = ["created_at", ("action__kind", DeclaredKinds)]
     list_select_related = ["action", "editor"]
     search_fields = ["action__id", "editor__email"]
 

@@ -1,5 +1,7 @@
 """Saving, revising and sending drafts."""
 
+from uuid import UUID
+
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
@@ -26,7 +28,7 @@ from outbox.integrations.mail.actions.references import (
 from outbox.integrations.mail.actions.sending import mark_answered
 from outbox.integrations.mail.actions.writing import LetterKind
 from outbox.integrations.mail.index import changes, lookup, originals
-from outbox.integrations.mail.index.models import Email
+from outbox.integrations.mail.index.models import Email, message_of
 from outbox.integrations.mail.models import MailAccount
 from outbox.kinds import Proposal
 from outbox.models import Action, Mode, Status
@@ -136,9 +138,21 @@ def _based_on(caller: Caller, emails: list[Email], arguments: SaveDraftArguments
 
 def _own_letter(caller: Caller, account: MailAccount, draft: Email) -> Letter | None:
     """What this agent saved, if the draft still is those very bytes and no person edited them before."""
-    saved = Action.objects.filter(agent=caller.agent, status=Status.SUCCEEDED, kind=SaveDraft.name, account=account.id)
-    action = saved.filter(progress__sha256=sha256(originals.fetch_original(account, draft))).first()
-    return thaw(action, action.current_revision()) if action and not action.edits else None
+    action = _action_behind(message_of(draft).message_id)
+    if not action or action.edits or (action.kind, action.status) != (SaveDraft.name, Status.SUCCEEDED):
+        return None
+    if (action.agent, action.account_id) != (caller.agent, account.id):
+        return None
+    is_unchanged = action.progress.get("sha256") == sha256(originals.fetch_original(account, draft))
+    return thaw(action, action.current_revision()) if is_unchanged else None
+
+
+def _action_behind(message_id: str) -> Action | None:
+    """The reverse of `Letter.message_id`. Anyone can write such a header, so it proves nothing."""
+    try:
+        return Action.objects.filter(id=UUID(message_id.lstrip("<").partition("@")[0])).first()
+    except ValueError:
+        return None
 
 
 def _require_draft(email: Email) -> None:

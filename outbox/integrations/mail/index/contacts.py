@@ -10,6 +10,7 @@ from outbox.integrations.mail.index import store
 from outbox.integrations.mail.index.content import parsing
 from outbox.integrations.mail.index.content.headers import Person
 from outbox.integrations.mail.index.models import Email, Folder, Message
+from outbox.integrations.mail.index.reading.search import contains
 
 
 @dataclass
@@ -38,9 +39,9 @@ def find(places: Sequence[Folder], query: str) -> list[Contact]:
 
 
 def _tally(emails: QuerySet[Email], column: str, wanted: list[str]) -> Iterable[tuple[Person, int, int]]:
-    for word in wanted:
-        emails = emails.filter(**{f"{column}__contains": word})
-    tallies = emails.values(column).annotate(count=Count("id"), last=Max("arrived"), example=Max("message_id"))
+    # By folder too, as that is the order of the index, which spares SQLite a sort of all the mail.
+    alike = emails.filter(*(contains(column, word) for word in wanted)).values("folder", column)
+    tallies = alike.annotate(count=Count("*"), last=Max("arrived"), example=Max("message_id"))
     groups = list(tallies.order_by("-last").values_list("example", "count", "last"))
     examples = Message.objects.only("sender", "to", "cc", "bcc").in_bulk([example for example, _, _ in groups])
     for example, count, last in (group for group in groups if group[0] in examples):

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models.expressions import RawSQL
 
 from outbox.integrations.mail.index.content import words
-from outbox.integrations.mail.index.database import connection, execute_many
+from outbox.integrations.mail.index.database import connection, execute_for, execute_many
 
 
 def add(documents: dict[int, str]) -> None:
@@ -18,8 +18,9 @@ def add(documents: dict[int, str]) -> None:
         # FTS5 writes a new segment whenever a rowid is lower than the one before.
         execute_many("REPLACE INTO mailindex_words (rowid, tokens) VALUES (%s, %s)", sorted(documents.items()))
         return
-    execute_many(
-        "INSERT INTO mailindex_words VALUES (%s, %s) ON CONFLICT (rowid) DO UPDATE SET tokens = excluded.tokens",
+    execute_for(
+        "INSERT INTO mailindex_words SELECT * FROM given ON CONFLICT (rowid) DO UPDATE SET tokens = excluded.tokens",
+        ("bigint", "text"),
         ((pk, f" {tokens} ") for pk, tokens in documents.items()),
     )
 

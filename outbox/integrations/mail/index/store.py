@@ -1,6 +1,7 @@
 """Writes that several steps of the sync share. All of them run under the account's lock."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
@@ -11,6 +12,7 @@ from outbox.integrations.mail.index import fulltext, threads
 from outbox.integrations.mail.index.models import AccountIndex, Email, Folder, Message
 
 ERASED_AT_ONCE = 1000
+FEW = 500
 SHOWN = Q(deleted=False, veiled=False)
 WITHOUT_MESSAGE: dict[str, Any] = {
     "message": None,
@@ -24,14 +26,31 @@ WITHOUT_MESSAGE: dict[str, Any] = {
 
 
 def recount(folder: Folder) -> None:
-    emails = Email.objects.filter(folder=folder)
+    save(folder, **_counts(folder.emails.all()))
+
+
+@contextmanager
+def counting(folder: Folder, uids: Collection[int]) -> Iterator[None]:
+    """Around a change to the rows of these UIDs alone, so that one new email costs no walk through the folder."""
+    if len(uids) > FEW:
+        yield
+        recount(folder)
+        return
+    before = _counts(folder.emails.filter(uid__in=uids))
+    yield
+    stored = Folder.objects.values(*before).get(id=folder.id)
+    after = _counts(folder.emails.filter(uid__in=uids))
+    save(folder, **{name: count - before[name] + after[name] for name, count in stored.items()})
+
+
+def _counts(emails: QuerySet[Email]) -> dict[str, int]:
     counts = emails.aggregate(
         total=Count("folder", filter=SHOWN),
         shown_unread=Count("folder", filter=SHOWN & Q(unread=True)),
         unseen_on_server=Count("folder", filter=Q(unread=True)),
     )
     counts["unread"] = counts.pop("shown_unread")  # the name is taken by a column
-    save(folder, pending=emails.filter(pending=True).count(), **counts)
+    return counts | {"pending": emails.filter(pending=True).count()}
 
 
 def note_filled(folder: Folder, count: int) -> None:
@@ -46,10 +65,14 @@ def save(folder: Folder, **values: Any) -> None:
 
 
 def note_change(folder: Folder, **state: Any) -> None:
+    note_state(folder, **state)
+    recount(folder)
+
+
+def note_state(folder: Folder, **state: Any) -> None:
     """Tells every connection that what it last saw of this folder no longer vouches for the rows."""
     Folder.objects.filter(id=folder.id).update(version=F("version") + 1, **state)
     vars(folder).update(state, version=folder.version + 1)
-    recount(folder)
 
 
 def doubt(folder: Folder) -> None:

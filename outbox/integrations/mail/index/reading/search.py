@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, Value
+from django.db.models.lookups import GreaterThan
 
 from ironbrain.folding import fold
 from outbox.integrations.mail.index import fulltext, store
@@ -47,6 +48,10 @@ class _Offset(Func):
         return self.as_sql(compiler, connection, function="instr", **context)
 
 
+def contains(folded_column: str, text: str) -> GreaterThan:
+    return GreaterThan(_Offset(folded_column, Value(fold(text))), 0)
+
+
 def find(places: list[Folder], filters: Filters) -> tuple[list[Position], int]:
     """One more email than the limit, if there is one, and the number of all that match."""
     matches = _matching(places, filters)
@@ -62,7 +67,7 @@ def find(places: list[Folder], filters: Filters) -> tuple[list[Position], int]:
 
 def _count(places: list[Folder], filters: Filters, matches: QuerySet[Email], found: list[Position]) -> int:
     if filters.by_thread:
-        return matches.exclude(thread=None).values("thread").distinct().count()
+        return matches.filter(thread__isnull=False).values("thread").distinct().count()
     narrowed = filters.need_content or (filters.flagged, filters.since, filters.before) != (None, None, None)
     if not narrowed and not (filters.everywhere and store.has_views(places)):
         total, unread = sum(folder.total for folder in places), sum(folder.unread for folder in places)
@@ -87,9 +92,7 @@ def _matching(places: list[Folder], filters: Filters, start_from_folder: bool = 
         column = F("message_id") if start_from_folder else F("message_id") + 0
         emails = emails.alias(found=column).filter(found__in=fulltext.matching(filters.terms))
     texts = {"from_folded": filters.sender, "to_folded": filters.recipient, "subject_folded": filters.subject}
-    for name, text in texts.items():
-        if text:
-            emails = emails.alias(at=_Offset(name, Value(fold(text)))).filter(at__gt=0)
+    emails = emails.filter(*(contains(name, text) for name, text in texts.items() if text))
     known = _given(has_attachment=filters.has_attachment, awaiting=filters.awaiting)
     emails = emails.filter(known, store.SHOWN, _by_flags_and_time(filters))
     return emails.filter(duplicate=False) if filters.everywhere else emails

@@ -84,12 +84,15 @@ def _sync(client: imap.Client, account: MailAccount, scan: bool) -> bool:
     checked = mirror.has_time
     mirror.learn_secrets()
     stuck: set[str] = set(mirror.unchecked)
+    in_bulk = sum(folder.pending for folder in everything(mirror.folders)) >= FILLED_AT_ONCE
     while mirror.has_time and (folder := _next_to_fill(mirror.folders, stuck)):
         AccountIndex.objects.filter(id=account.id).update(leased_until=timezone.now() + LEASE)
         before = folder.pending
         mirror.fill_newest(folder, FILLED_AT_ONCE)
         if folder.pending == before:
             stuck.add(folder.name)
+    if in_bulk:
+        database.analyze()
     return not checked or not mirror.has_time
 
 

@@ -119,11 +119,12 @@ def _write(
 ) -> None:
     with changing(folder):
         rows = [{"folder_id": folder.id, "veiled": folder.is_view, **row} for row in arrivals]
-        database.insert(Email, folder.account_id, rows)
-        for uids in sliced(sorted(gone or ()), 5000):
-            store.remove(folder.account_id, folder.emails.filter(uid__in=uids))
-        _set_flags(folder, flags or {})
-        store.note_change(folder, listed=listed, **state._asdict())
+        with store.counting(folder, {*(row["uid"] for row in arrivals), *(gone or ()), *(flags or ())}):
+            database.insert(Email, folder.account_id, rows)
+            for uids in sliced(sorted(gone or ()), 5000):
+                store.remove(folder.account_id, folder.emails.filter(uid__in=uids))
+            _set_flags(folder, flags or {})
+        store.note_state(folder, listed=listed, **state._asdict())
         if folder.hidden and gone:
             store.draw_veils(folder.account_id)
 
