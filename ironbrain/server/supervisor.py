@@ -1,5 +1,6 @@
 """Keeps the web server and the workers running, and stops them together."""
 
+import ctypes
 import gc
 import logging
 import multiprocessing
@@ -30,6 +31,7 @@ START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 PROCESSES: Any = multiprocessing.get_context(START_METHOD)
 CRASH_LOOP_SECONDS = 5
 WEB_GRACE_SECONDS = 5
+TRIM_EVERY_SECONDS = 5
 
 
 class WebServer(MPServer):
@@ -124,11 +126,13 @@ def _announce(loaded: Event, on_ready: Callable[[], None]) -> None:
 
 def _run_worker(queue: Queue) -> None:
     _follow_parent()
+    _hand_back_memory()
     work(queue)
 
 
 def _load_web(loaded: Event) -> Any:
     _follow_parent()
+    _hand_back_memory()
     application = import_string("ironbrain.wsgi.application")
     _load_views()  # So that the first request is as quick as the rest, also where children are not forked.
     gc.freeze()
@@ -152,3 +156,16 @@ def _follow_parent() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
+
+
+def _hand_back_memory() -> None:
+    """glibc keeps what each thread has freed, so a process would stay as large as all their peaks together."""
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
+    def repeat(trim: Callable[[int], int]) -> None:
+        while True:
+            time.sleep(TRIM_EVERY_SECONDS)
+            trim(0)
+
+    if trim:
+        threading.Thread(target=repeat, args=[trim], daemon=True).start()
