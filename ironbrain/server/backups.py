@@ -9,11 +9,11 @@ import os
 import time
 import zlib
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from django.conf import settings
@@ -21,8 +21,9 @@ from django.core.management import CommandError
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import BigIntegerField, BinaryField, Model
+from django.db.models import BigIntegerField, BinaryField, Field, JSONField, Model, QuerySet
 from django.db.models.functions import Greatest
+from more_itertools import chunked
 
 from ironbrain import keys
 from ironbrain.accounts.models import Person
@@ -42,7 +43,7 @@ def back_up(path: Path, *, with_keys: bool) -> bool:
         raise CommandError("There is nothing to back up. Check IRONBRAIN_DATA_DIR and DATABASE_URL.")
     keycheck.check_keys()
     kept = settings.SEALING_KEYS if with_keys and not os.environ.get(keys.SEALING.variable) else []
-    with keys.private_file(path, os.replace) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive, snapshot():
+    with keys.private_file(path, os.replace) as file, new_archive(file) as archive, snapshot():
         executor = MigrationExecutor(connection)
         applied = sorted(_applied(executor) & executor.loader.graph.nodes.keys())
         proof = Installation.objects.get().sealed_proof
@@ -50,8 +51,7 @@ def back_up(path: Path, *, with_keys: bool) -> bool:
         for model in _tables(executor, applied):
             with archive.open(f"{model._meta.db_table}.jsonl", "w", force_zip64=True) as table:
                 columns = [field.attname for field in model._meta.local_concrete_fields]
-                for row in model._base_manager.order_by("pk").values(*columns).iterator(batch_size(model)):
-                    table.write(json_line(row))
+                table.writelines(json_lines(model._base_manager.order_by("pk").values(*columns)))
     return bool(kept)
 
 
@@ -82,6 +82,10 @@ def restore(path: Path, *, forget_secrets: bool) -> None:
     databases.migrate()
 
 
+def new_archive(file: IO[bytes]) -> ZipFile:
+    return ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1)
+
+
 @contextmanager
 def snapshot() -> Iterator[None]:
     """All reads inside see one moment, and hold up no writer."""
@@ -94,13 +98,15 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def json_line(row: dict[str, Any]) -> bytes:
+def json_lines(rows: QuerySet[Any, dict[str, Any]]) -> Iterator[bytes]:
     """Values as a field's `to_python` takes them back. Django's own encoder would drop microseconds."""
 
     def as_text(value: Any) -> str:
         return b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
 
-    return json.dumps(row, default=as_text).encode() + b"\n"
+    encode, size = json.JSONEncoder(default=as_text).encode, _batch_size(rows.model)
+    for batch in chunked(rows.iterator(size), size):
+        yield "".join(f"{encode(row)}\n" for row in batch).encode()
 
 
 def _has_table(model: type[Model]) -> bool:
@@ -132,7 +138,7 @@ def _tables(executor: MigrationExecutor, migrations: list[tuple[str, str]]) -> l
     return [model for model in stored if model._meta.app_label not in settings.INDEX_APPS]
 
 
-def batch_size(model: type[Model]) -> int:
+def _batch_size(model: type[Model]) -> int:
     return 1 if any(isinstance(field, BinaryField) for field in model._meta.local_concrete_fields) else 200
 
 
@@ -165,15 +171,31 @@ def _load(archive: ZipFile, models: list[type[Model]]) -> None:
 
 def _insert(model: type[Model], lines: Iterable[bytes]) -> None:
     table, fields, quote = model._meta.db_table, model._meta.local_concrete_fields, connection.ops.quote_name
-    columns, marks = ", ".join(quote(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
-    database = connections[DEFAULT_DB_ALIAS]  # Each use of the proxy `connection` costs as much as a value.
-    rows = (
-        [field.get_db_prep_save(field.to_python(row[field.attname]), database) for field in fields]
-        for row in map(json.loads, lines)
-    )
+    target = f"{quote(table)} ({', '.join(quote(str(field.column)) for field in fields)})"
+    readers = {field.attname: _reader(field) for field in fields}
+    rows = ([read(row[name]) for name, read in readers.items()] for row in map(json.loads, lines))
     try:
-        with database.cursor() as cursor:
-            while batch := list(islice(rows, batch_size(model))):
-                cursor.executemany(f"INSERT INTO {quote(table)} ({columns}) VALUES ({marks})", batch)
+        for batch in chunked(rows, _batch_size(model)):
+            _write(target, batch)
     except (DataError, IntegrityError) as error:
         raise CommandError(f"Nothing was restored, since the database refuses a row of {table}: {error}") from error
+
+
+def _reader(field: "Field[Any, Any]") -> Callable[[Any], Any]:
+    database = connections[DEFAULT_DB_ALIAS]  # Each use of the proxy `connection` costs as much as a value.
+
+    def read(value: Any) -> Any:
+        return field.get_db_prep_save(field.to_python(value), database)
+
+    # Converting is most of a restore, and neighbouring rows mostly have the same owner, kind and so on.
+    return read if isinstance(field, JSONField | BinaryField) else lru_cache(maxsize=4)(read)
+
+
+def _write(target: str, rows: list[list[Any]]) -> None:
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(rows[0]))})", rows)
+            return
+        with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as stream:
+            for row in rows:
+                stream.write_row(row)

@@ -9,7 +9,6 @@ from functools import reduce
 from operator import or_
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.contrib.admin.models import LogEntry
 from django.db import transaction
@@ -21,7 +20,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Agent, Invitation, Organization, Person
 from ironbrain.accounts.people import remove_member
 from ironbrain.events.models import Event
-from ironbrain.server.backups import batch_size, json_line, snapshot
+from ironbrain.server.backups import json_lines, new_archive, snapshot
 from ironbrain.server.retention import BATCH, delete_in_batches
 from ironbrain.server.signals import forget_before
 
@@ -32,15 +31,14 @@ SIGN_IN_APPS = ("oauth2_provider", "mfa")
 
 def export(subject: Person | Organization, path: Path) -> None:
     """A ZIP file with one file of JSON lines for each table. It holds no secret, sealed or hashed."""
-    with keys.private_file(path, os.replace) as file, ZipFile(file, "w", ZIP_DEFLATED) as archive, snapshot():
+    with keys.private_file(path, os.replace) as file, new_archive(file) as archive, snapshot():
         for model, conditions in _belongings(subject).items():
             rows = model._base_manager.filter(reduce(or_, conditions))
             if model._meta.app_label in SIGN_IN_APPS or not rows.exists():
                 continue
             columns = [each.attname for each in model._meta.concrete_fields if not SECRET_COLUMN.search(each.name)]
             with archive.open(f"{model._meta.db_table}.jsonl", "w", force_zip64=True) as table:
-                for row in rows.values(*columns).iterator(batch_size(model)):
-                    table.write(json_line(row))
+                table.writelines(json_lines(rows.values(*columns)))
 
 
 def erase_organization(organization: Organization) -> None:
