@@ -49,8 +49,7 @@ def confirm(caller: Caller, action: Action, revision: int, digest: str | None = 
     setting = policy.setting_of(action, current)
     if setting.mode == Mode.DENY:
         raise Refusal("denied_by_policy", _("A rule does not allow this action."))
-    # What took two people to do takes two to undo.
-    needed = max(setting.approvers, action.undoes.approvers if action.undoes else 1)
+    needed = approvers_needed(action, setting)
     fields: dict[str, Any] = {"approvers": needed} | ({"sealed_secret": seal(secret)} if secret else {})
     others = approvers_of(action, current) if needed > 1 else set()
     if caller.person.id in others and len(others) < needed:
@@ -60,6 +59,11 @@ def confirm(caller: Caller, action: Action, revision: int, digest: str | None = 
         _note(current, Decision.Verdict.APPROVED, caller)
     else:
         approve(action, current, by=caller, **fields)
+
+
+def approvers_needed(action: Action, setting: policy.Setting) -> int:
+    """What took two people to do takes two to undo."""
+    return max(setting.approvers, action.undoes.approvers if action.undoes else 1)
 
 
 def approve(
@@ -148,7 +152,7 @@ def edit(caller: Caller, action: Action, revision: int, form: Any) -> None:
     fields["edits"] = content.describe_edits(kind.editable(proposed), kind.editable(proposal.content))
     fields["quoted_account_ids"] = sorted({*action.quoted_account_ids, *fields["quoted_account_ids"]})
     fields["warnings"] = warnings.stored(kind.warnings(action, proposal.content))
-    setting = policy.Policy(action.organization_id).decide(policy.Case.of(action, edited.facts))
+    setting = policy.setting_of(action, edited)
     fields["approvers"] = setting.approvers
     fields["ruling"] = setting.as_ruling() | ({"must_ask": True} if action.ruling.get("must_ask") else {})
     with transaction.atomic():
@@ -210,7 +214,7 @@ def undo(caller: Caller, action: Action) -> Action:
     if setting.mode == Mode.DENY:
         message = _("A rule does not allow the change that would undo this.")
         raise Refusal("denied_by_policy", message, _("Nothing was changed."))
-    if max(setting.approvers, action.approvers) > 1:
+    if approvers_needed(undoing, setting) > 1:
         undoing.ruling = setting.as_ruling() if setting.approvers > 1 else action.ruling
     with transaction.atomic():
         if _is_undone(Action.objects.select_for_update(no_key=True).get(id=action.id)):

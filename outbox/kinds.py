@@ -134,7 +134,7 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
         raise NotImplementedError
 
     def facts(self, content: ContentT) -> dict[str, Any]:
-        """What rules match on: `recipients` (bare addresses), `folder`, `tool`, and what `target` gives."""
+        """What rules match on: `recipients` (bare addresses), `folder` or `folders`, `tool`, and what `target` gives."""
         return {}
 
     def target(self, id: object, name: str) -> dict[str, str]:
@@ -224,9 +224,9 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
         """The name of the kind, and the proposal, that takes back a finished action."""
         raise NotImplementedError
 
-    def amounts_to(self, action: Action, content: ContentT) -> list[tuple[str, dict[str, Any]]]:
-        """As an undo: the kinds, each with its facts, whose rules bind it."""
-        return [(self.name, self.facts(content))]
+    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+        """Other kinds, each with its facts, whose `Deny` or two approvers it must be no way round."""
+        return []
 
 
 KINDS: dict[str, ActionKind[Any, Any]] = {}

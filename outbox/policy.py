@@ -6,7 +6,7 @@ and `Deny` always does. The organization's rules, weighed alike, are a floor ben
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -20,7 +20,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import ConnectedAccount
 from ironbrain.catalog.errors import Refusal
 from ironbrain.prepared import Prepared
-from outbox import content, warnings
+from outbox import warnings
 from outbox.kinds import KINDS, ActionKind
 from outbox.models import DEFAULT_THRESHOLD, Action, Decision, Mode, Revision, Rule
 
@@ -47,6 +47,11 @@ class Case:
     @cached_property
     def recipients(self) -> list[str]:
         return [address.lower() for address in self.facts.get("recipients", ())]
+
+    @cached_property
+    def folders(self) -> set[str]:
+        """Archiving by month can fill several."""
+        return {name.casefold() for name in self.facts.get("folders") or [self.facts.get("folder", "")]}
 
     @property
     def reaches_others(self) -> bool:
@@ -137,24 +142,16 @@ def conditions_of(kind: ActionKind[Any, Any]) -> tuple[str, ...]:
 
 
 def setting_of(action: Action, revision: Revision) -> Setting:
-    """What today's rules say of a stored action."""
-    if action.agent_id is None:
-        return _undo_setting(action, revision)
-    return Policy(action.organization_id).decide(Case.of(action, revision.facts))
-
-
-def _undo_setting(action: Action, revision: Revision) -> Setting:
-    """An undo is bound as the same change by an agent would be, except that an owner's `Deny` is not for the owner."""
-    if action.account_id is None:  # It was removed, which the worker's last check reports.
-        return Setting(Mode.ASK)
-    by_owner = revision.editor_id == action.owner_id
-    rules = _rules_of(organization=action.organization_id)
-    binding = Policy(
-        action.organization_id, [r for r in rules if not (by_owner and r.owner_id and r.mode == Mode.DENY)]
-    )
-    changes = KINDS[action.kind].amounts_to(action, content.thaw(action, revision))
-    cases = (Case(KINDS[kind], action.owner_id, None, action.account_id, facts) for kind, facts in changes)
-    return max(map(binding.decide, cases), key=_precedence)
+    """What today's rules say of a stored action. `Deny` and two approvers also hold for what it amounts to."""
+    case, rules = Case.of(action, revision.facts), _rules_of(organization=action.organization_id)
+    if action.agent_id is None and revision.editor_id == action.owner_id:
+        # An owner's `Deny` is meant for agents and colleagues, and not for the owner's own undo.
+        rules = [rule for rule in rules if not (rule.owner_id and rule.mode == Mode.DENY)]
+    decide = Policy(action.organization_id, rules).decide
+    changes = case.kind.amounts_to(action, revision.facts) if action.account_id else []
+    others = (decide(replace(case, kind=KINDS[kind], facts=facts)) for kind, facts in changes)
+    own = decide(case) if case.kind.route or action.agent_id else Setting(Mode.ASK)
+    return max([own, *(each for each in others if each.mode == Mode.DENY or each.approvers > 1)], key=_precedence)
 
 
 def read_kind(account_kind: str) -> ActionKind[Any, Any]:
@@ -215,7 +212,7 @@ def matches(rule: Rule, case: Case) -> bool:
         and rule.tool in ("", case.facts.get("tool"))
         and rule.target in ("", case.facts.get("target"))
         and not (rule.no_recipients and case.recipients)
-        and rule.folder.casefold() in ("", case.facts.get("folder", "").casefold())
+        and (not rule.folder or rule.folder.casefold() in case.folders)
         and (not rule.recipients or any(_covers(rule.recipients, address) for address in spellings))
     )
 
@@ -226,6 +223,8 @@ def _loosens(rule: Rule) -> bool:
 
 def _covers_all(rule: Rule, case: Case) -> bool:
     """Only then can a rule allow, or override another."""
+    if rule.folder and len(case.folders) > 1:
+        return False
     return not rule.recipients or all(_covers(rule.recipients, address) for address in case.recipients)
 
 

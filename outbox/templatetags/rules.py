@@ -52,7 +52,7 @@ def evidence_beside_burst(context: RequestContext, actions: list[Action]) -> dic
 
 
 @register.inclusion_tag("outbox/rules/ruling.html", takes_context=True)
-def ruling(context: RequestContext, action: Action) -> dict[str, Any]:
+def ruling(context: RequestContext, action: Action, *, among_others: bool = False) -> dict[str, Any]:
     caller = _caller(context)
     described = wording.of_ruling(action.ruling) if action.ruling else None
     return {
@@ -60,7 +60,8 @@ def ruling(context: RequestContext, action: Action) -> dict[str, Any]:
         "rule": described,
         "is_own": action.owner_id == caller.person.id,
         "may_change": described and described.id and rules.changeable_rules(caller).filter(id=described.id).exists(),
-        "may_generalize": rules.may_generalize(caller, action),
+        "among_others": among_others,
+        "may_generalize": not among_others and rules.may_generalize(caller, action),
     }
 
 

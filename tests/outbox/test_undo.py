@@ -107,3 +107,11 @@ def test_the_rules_are_checked_again_before_an_undo_runs(owner, desk, archived, 
     rule(mode, approvers=approvers)
     work()
     assert (owner.action(undoing).status, desk.subjects()) == (status, [])
+
+
+def test_whoever_asked_for_the_undo_is_not_offered_to_confirm_it_again(owner, archived, rule):
+    two = rule("Ask", approvers=2)
+    path = undo(owner, archived).path
+    assert buttons(parsed(owner.browser().get(path))) == ["Reject"]
+    two.delete()
+    assert buttons(parsed(owner.browser().get(path))) == ["Confirm", "Reject"]

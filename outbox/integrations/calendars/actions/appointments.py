@@ -77,6 +77,9 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
     def facts(self, content: Change) -> dict[str, Any]:
         return {"recipients": content.told} | self.target(content.calendar_id, content.calendar_name)
 
+    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+        return [("send_email", {"recipients": facts["recipients"]})] if facts["recipients"] else []
+
     def outgoing(self, content: Change) -> Outgoing | None:
         """Whom the owner invited before needs no warning. In someone else's meeting, a stranger chose the people."""
         outgoing = super().outgoing(content)

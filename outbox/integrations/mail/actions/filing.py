@@ -50,7 +50,8 @@ class MoveKind(bulk.BulkKind[ArgumentsT, Moves]):
     rule_conditions = ("folder",)
 
     def facts(self, content: Moves) -> dict[str, Any]:
-        return {"folder": content.items[0].target}
+        targets = sorted({item.target for item in content.items})
+        return {"folders": targets} if len(targets) > 1 else {"folder": targets[0]}
 
     def preview(self, action: Action, content: Moves) -> dict[str, Any]:
         return {"groups": bulk.grouped(((item.email.folder, item.target), item) for item in content.items)}
@@ -101,6 +102,9 @@ class MoveEmail(MoveKind[MoveArguments]):
         items = [Move(email=item.email, target=target) for item in form.kept(content.items)]
         return _propose(account, items, _missing(listed, items))
 
+    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+        return _as_trashing(action, facts)
+
     def editable(self, content: Moves) -> dict[str, Any]:
         return super().editable(content) | {"toMailbox": content.items[0].target}
 
@@ -148,11 +152,14 @@ class MoveBack(MoveKind[BulkArguments]):
     label = _("Move emails back")
     icon = "undo"
 
-    def amounts_to(self, action: Action, content: Moves) -> list[tuple[str, dict[str, Any]]]:
-        targets = {item.target for item in content.items}
-        trash = [each.name for each in stored(account_of(action)) if each.role == "trash" and each.name in targets]
-        changes = [(MoveEmail.name, folder) for folder in targets] + [(TrashEmail.name, folder) for folder in trash]
-        return [(kind, {"folder": folder}) for kind, folder in changes]
+    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+        return [(MoveEmail.name, facts), *_as_trashing(action, facts)]
+
+
+def _as_trashing(action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    targets = facts.get("folders") or [facts["folder"]]
+    trash = [each.name for each in stored(account_of(action)) if each.role == "trash" and each.name in targets]
+    return [(TrashEmail.name, {"folder": name}) for name in trash]
 
 
 def _folders(account: MailAccount) -> list[Folder]:

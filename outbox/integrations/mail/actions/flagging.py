@@ -127,8 +127,8 @@ class FlagBack(FlagKind):
     label = _("Put the marks back")
     icon = "undo"
 
-    def amounts_to(self, action: Action, content: Markings) -> list[tuple[str, dict[str, Any]]]:
-        return [(FlagEmail.name, {})]
+    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+        return [(FlagEmail.name, facts)]
 
 
 def _propose(account: MailAccount, items: list[Marking]) -> Proposal[Markings]:
