@@ -134,10 +134,10 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
         raise NotImplementedError
 
     def facts(self, content: ContentT) -> dict[str, Any]:
-        """What rules match on: `recipients` (bare addresses), `folder` or `folders`, `tool`, and what `target` gives."""
+        """What rules match on: `recipients` (bare addresses), `folder` or `folders`, `tool`, and `target_facts`."""
         return {}
 
-    def target(self, id: object, name: str) -> dict[str, str]:
+    def target_facts(self, id: object, name: str) -> dict[str, str]:
         """The facts for one place. Rules match its id, since others can choose a name."""
         return {"target": f"{self.target_type}:{id}", "target_name": name}
 

@@ -75,7 +75,7 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
         return proposal
 
     def facts(self, content: Change) -> dict[str, Any]:
-        return {"recipients": content.told} | self.target(content.calendar_id, content.calendar_name)
+        return {"recipients": content.told} | self.target_facts(content.calendar_id, content.calendar_name)
 
     def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
         return [("send_email", {"recipients": facts["recipients"]})] if facts["recipients"] else []

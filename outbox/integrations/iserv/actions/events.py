@@ -94,7 +94,7 @@ class DeleteEvent(SchoolKind[DeleteArguments, Deletion]):
     destroys = reaches_others = True
 
     def facts(self, content: Deletion) -> Json:
-        return self.target(content.calendar, content.calendar)
+        return self.target_facts(content.calendar, content.calendar)
 
     def prepare(self, caller: Caller, arguments: DeleteArguments) -> Proposal[Deletion]:
         check_no_side_door(caller, access_school(caller, arguments.account_id, self.feature), "calendar")

@@ -77,7 +77,7 @@ class RoomKind(SchoolKind[ArgumentsT, InRoomT]):
     target_type = "room"
 
     def facts(self, content: InRoomT) -> dict[str, Any]:
-        return self.target(content.room.id, content.room.name)
+        return self.target_facts(content.room.id, content.room.name)
 
 
 def _joined(matrix: Matrix, room_id: str) -> RoomState:
