@@ -4,14 +4,13 @@ Use it only for what every call pays. Nothing is kept but the SQL, how to conver
 """
 
 import copy
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 from django.conf import settings
-from django.db import connections
-from django.db.models import Expression, Field, QuerySet
+from django.db import connections, router
+from django.db.models import Expression, Field, Model, QuerySet
 
 RowT = TypeVar("RowT")
 
@@ -48,35 +47,44 @@ class Prepared(Generic[RowT]):
 
     def __call__(self, **values: Any) -> list[RowT]:
         template, compiled, sql, slots = self._compiled
-        compiler = copy.copy(compiled)
-        connection = compiler.connection = connections[compiled.using]
+        connection = connections[compiled.using]
         parameters = [
             slot.output_field.get_db_prep_value(values[slot.name], connection) if isinstance(slot, Parameter) else slot
             for slot in slots
         ]
-        compiler.as_sql = lambda: (sql, parameters)
-        queryset = template.all()
+        # The best plan for the mail index depends on the folder.
+        rows = fetch(connection, sql, parameters, keep_plan=template.model._meta.app_label not in settings.INDEX_APPS)
+        if not rows:
+            return []
+        compiler, queryset = copy.copy(compiled), template.all()
+        compiler.connection, compiler.execute_sql = connection, lambda *_, **__: [rows]
         queryset.query.get_compiler = lambda *_, **__: compiler  # type: ignore[method-assign]
-        if connection.vendor != "postgresql" or template.model._meta.app_label in settings.INDEX_APPS:
-            return list(queryset)  # The best plan for the mail index depends on the folder.
-        with _planned_once(connection):
-            return list(queryset)
+        return list(queryset)
 
     def first(self, **values: Any) -> RowT | None:
         return next(iter(self(**values)), None)
 
 
-@contextmanager
-def _planned_once(connection: Any) -> Iterator[None]:
-    """Lets PostgreSQL keep the plan. Django's option for that would hold for every query, and breaks some."""
-    from django.db.backends.postgresql.base import ServerBindingCursor  # Only there is psycopg worth loading.
+def insert(row: Model) -> None:
+    """Saves a new row of a model that has one table, without its `save` method and signals."""
+    connection = connections[router.db_for_write(type(row))]
+    sql, fields = _insertion(type(row))
+    values = [field.get_db_prep_save(field.pre_save(row, True), connection) for field in fields]
+    [[key]] = fetch(connection, sql, values)
+    row.pk = row.pk or key
+    row._state.adding, row._state.db = False, connection.alias
 
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
-    driver = connection.connection
-    usual = driver.cursor_factory, driver.prepare_threshold
-    driver.cursor_factory, driver.prepare_threshold = ServerBindingCursor, 0
-    try:
-        yield
-    finally:
-        driver.cursor_factory, driver.prepare_threshold = usual
+
+def fetch(connection: Any, sql: str, parameters: Sequence[Any], *, keep_plan: bool = True) -> list[Any]:
+    with connection.planning_cursor() if keep_plan and connection.vendor == "postgresql" else connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        rows: list[Any] = cursor.fetchall()
+        return rows
+
+
+@cache
+def _insertion(model: type[Model]) -> tuple[str, list["Field[Any, Any]"]]:
+    meta = model._meta
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    columns, slots = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({slots}) RETURNING "{meta.pk.column}"', fields  # noqa: S608

@@ -48,8 +48,11 @@ def _sqlite(path: Path, *, synchronous: str) -> dict[str, Any]:
 
 
 INDEX_APPS = ["mailindex"]
-if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+if _database_url := env.str("DATABASE_URL", ""):
+    if urlsplit(_database_url).scheme not in env.POSTGRES_FAMILY:
+        raise ImproperlyConfigured("DATABASE_URL must begin with postgres://. For SQLite, leave it out.")
+    _kept_open = {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+    DATABASES = {"default": env.db_url_config(_database_url, engine="ironbrain.postgres") | _kept_open}
 else:
     DATABASES = {
         # FULL: if a power cut took back the record that a mail was handed over, it would be sent again.

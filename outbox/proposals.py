@@ -13,7 +13,7 @@ from ironbrain.accounts.access import Caller
 from ironbrain.catalog.errors import Refusal
 from ironbrain.catalog.registry import Effect, Operation, declare
 from ironbrain.catalog.schemas import Claims
-from ironbrain.prepared import Prepared
+from ironbrain.prepared import Prepared, insert
 from outbox import content, decisions, policy, reports, states, warnings
 from outbox.access import access_action
 from outbox.inspection.copies import RECENT
@@ -124,8 +124,8 @@ def _propose(caller: Caller, draft: Draft) -> reports.ActionReport:
         action.asked_because = draft.proposal.must_ask or _reason_to_ask(action, revision, setting)
     if not allowed or action.asked_because:
         check_room(caller)
-    action.save(force_insert=True)
-    revision.save()
+    insert(action)
+    insert(revision)
     content.keep_blobs(action, draft.proposal.blobs)
     if allowed and not action.asked_because:
         decisions.approve(action, revision, setting=setting)

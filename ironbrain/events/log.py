@@ -1,10 +1,11 @@
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import connections, transaction
 
+from ironbrain import prepared
 from ironbrain.accounts.access import Caller
-from ironbrain.events.models import Counter, Event
+from ironbrain.events.models import Event
 
 # The counter's row stays locked until commit, so events become visible in order and a cursor misses none.
 NEXT_SEQUENCE = """
@@ -27,11 +28,17 @@ def record(
     else:
         event = Event(organization_id=by)
     event.type, event.subject, event.concerns, event.data = type, subject, concerns, data
-    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-        key = Counter._meta.pk.get_db_prep_value(event.organization_id, connection)
-        if connection.vendor == "postgresql":
-            cursor.execute(NEXT_SEQUENCE.format(row=IN_TURN), [key, key.int >> 65])
-        else:
-            cursor.execute(NEXT_SEQUENCE.format(row="VALUES (%s, 1)"), [key])
-        (event.sequence,) = cursor.fetchone()
-        event.save(force_insert=True)
+    with transaction.atomic(savepoint=False):
+        event.sequence = _next_sequence(event.organization_id)
+        prepared.insert(event)
+
+
+def _next_sequence(organization_id: UUID) -> int:
+    database = connections["default"]
+    parameters: list[Any]
+    if database.vendor == "postgresql":
+        row, parameters = IN_TURN, [organization_id, organization_id.int >> 65]
+    else:
+        row, parameters = "VALUES (%s, 1)", [organization_id.hex]
+    [[sequence]] = prepared.fetch(database, NEXT_SEQUENCE.format(row=row), parameters)
+    return int(sequence)
