@@ -76,7 +76,11 @@ def insert(row: Model) -> None:
 
 
 def fetch(connection: Any, sql: str, parameters: Sequence[Any], *, keep_plan: bool = True) -> list[Any]:
-    with connection.planning_cursor() if keep_plan and connection.vendor == "postgresql" else connection.cursor() as cursor:
+    with (
+        connection.planning_cursor()
+        if keep_plan and connection.vendor == "postgresql"
+        else connection.cursor() as cursor
+    ):
         cursor.execute(sql, parameters)
         rows: list[Any] = cursor.fetchall()
         return rows
@@ -87,4 +91,4 @@ def _insertion(model: type[Model]) -> tuple[str, list["Field[Any, Any]"]]:
     meta = model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     columns, slots = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
-    return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({slots}) RETURNING "{meta.pk.column}"', fields  # noqa: S608
+    return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({slots}) RETURNING "{meta.pk.column}"', fields

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from ironbrain.accounts.models import Person
 from ironbrain.catalog.errors import Refusal
 from ironbrain.folding import fold
+from outbox.inspection.copies import addressing
 from outbox.kinds import KINDS, Proposal
 from outbox.models import Action, Blob, Revision
 from outbox.text import shorten
@@ -31,14 +32,15 @@ def digest(action: Action, content: str) -> str:
 def freeze(action: Action, content: Any, *, number: int, editor: Person | None = None) -> Revision:
     """The revision for that content, not saved yet."""
     kind = KINDS[action.kind]
-    text = content.model_dump_json()
+    text, facts = content.model_dump_json(), kind.facts(content)
     return Revision(
         action=action,
         number=number,
         content=text,
         digest=digest(action, text),
         fingerprint=digest(action, content.model_dump_json(exclude=kind.varying_fields)),
-        facts=kind.facts(content),
+        addressing=addressing(action, facts.get("recipients", ())),
+        facts=facts,
         editor=editor,
     )
 

@@ -145,13 +145,20 @@ class Revision(models.Model):
     # Text, because the digest is over these very characters and PostgreSQL would rewrite JSON.
     content = models.TextField()
     digest = models.CharField(max_length=64)
-    fingerprint = models.CharField(max_length=64, db_index=True, help_text="Equal for equal proposals.")
+    fingerprint = models.CharField(max_length=64, help_text="Equal for equal proposals.")
+    addressing = models.CharField(
+        max_length=32, default="", help_text="Equal for the same kind, account and recipients."
+    )
     facts = models.JSONField(default=dict)
     editor = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["action", "number"], name="one_revision_per_number"),)
+        indexes = (
+            models.Index(fields=["fingerprint", "-created_at"], name="revision_by_fingerprint"),
+            models.Index(fields=["addressing", "-created_at"], name="revision_by_addressing"),
+        )
 
     def __str__(self) -> str:
         return f"Revision {self.number} of {self.action_id}"

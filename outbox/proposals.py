@@ -31,7 +31,7 @@ _pending_count = Prepared(
 _equal_actions = Prepared(
     lambda fingerprint, since: (
         Revision.objects.filter(fingerprint=fingerprint, created_at__gt=since)
-        .order_by("-id")
+        .order_by("-created_at")
         .values_list("action", flat=True)[:2]
     ),
     fingerprint=CharField(),

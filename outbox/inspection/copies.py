@@ -1,11 +1,12 @@
 """An agent that has lost track often says the same again in slightly other words."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import CharField, DateTimeField, F, IntegerField, QuerySet, UUIDField
+from django.db.models import CharField, DateTimeField, OuterRef, QuerySet, Subquery
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -21,20 +22,23 @@ NEAR_COPY = WarningType(
 )
 
 RECENT = timedelta(days=7)
-SEARCHED_IN_ALL, SEARCHED, COMPARED = 100, 25, 3
+COMPARED = 3
 FEWEST_WORDS, ALIKE = 8, 0.85
 COUNTING = (*OPEN_STATUSES, Status.SUCCEEDED)
 
 
-def _latest_of_kind(account: Any, kind: Any, since: Any) -> QuerySet[Action, Any]:
-    """The inner limit keeps it quick where the account has many actions of other kinds."""
-    recent = Action.objects.filter(account=account, created_at__gt=since).order_by("-created_at")[:SEARCHED_IN_ALL]
-    alike = Action.objects.filter(id__in=recent.values("id"), kind=kind, revisions__number=F("revision"))
-    return alike.order_by("-created_at").values_list("revisions__id", "status", "revisions__facts")[:SEARCHED]
+def _latest_to(addressing: Any, since: Any) -> QuerySet[Revision, Any]:
+    counting = Action.objects.filter(id=OuterRef("action"), status__in=COUNTING).values("revision")
+    recent = Revision.objects.filter(addressing=addressing, created_at__gt=since, number=Subquery(counting))
+    return recent.order_by("-created_at").values_list("action", "content")[:COMPARED]
 
 
-_latest = Prepared(_latest_of_kind, account=UUIDField(), kind=CharField(), since=DateTimeField())
-_content = Prepared(lambda id: Revision.objects.filter(id=id).values_list("action", "content"), id=IntegerField())
+_latest = Prepared(_latest_to, addressing=CharField(), since=DateTimeField())
+
+
+def addressing(action: Action, recipients: Iterable[str]) -> str:
+    named = "\n".join([action.kind, str(action.account_id), *sorted(set(recipients))])
+    return hashlib.sha256(named.encode()).hexdigest()[:32]
 
 
 def check(action: Action, outgoing: Outgoing, text_of: Callable[[str], str]) -> Iterator[Finding]:
@@ -42,11 +46,7 @@ def check(action: Action, outgoing: Outgoing, text_of: Callable[[str], str]) -> 
     words, addresses = _words(outgoing.text), set(outgoing.recipients)
     if not addresses or words.total() < FEWEST_WORDS:
         return
-    latest = _latest(account=action.account_id, kind=action.kind, since=timezone.now() - RECENT)
-    to_the_same = [
-        pk for pk, status, facts in latest if status in COUNTING and addresses == {*facts.get("recipients", ())}
-    ]
-    for action_id, content in (row for pk in to_the_same[:COMPARED] for row in _content(id=pk)):
+    for action_id, content in _latest(addressing=addressing(action, addresses), since=timezone.now() - RECENT):
         if action_id not in (action.id, action.replaces_id) and _are_alike(words, _words(text_of(content))):
             # A rule that names the one recipient is there for such things as a daily report.
             recipient = outgoing.recipients[0] if len(addresses) == 1 else ""

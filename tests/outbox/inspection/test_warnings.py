@@ -117,6 +117,13 @@ def test_a_near_copy_links_the_earlier_action(desk):
     assert codes(desk, send(desk, body=f"{LETTER} Bye", replacesActionId=first["id"])) == []
 
 
+def test_a_near_copy_is_noticed_however_much_went_to_others_since(desk):
+    send(desk, body=LETTER)
+    for number in range(30):
+        send(desk, to=f"guest{number}@example.org", body="Welcome")
+    assert codes(desk, send(desk, body=LETTER.replace("well", "fine"))) == ["near_copy"]
+
+
 class TestPlantedAddress:
     @pytest.fixture
     def bait(self, desk):
