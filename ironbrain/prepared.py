@@ -76,14 +76,11 @@ def insert(row: Model) -> None:
 
 
 def fetch(connection: Any, sql: str, parameters: Sequence[Any], *, keep_plan: bool = True) -> list[Any]:
-    with (
-        connection.planning_cursor()
-        if keep_plan and connection.vendor == "postgresql"
-        else connection.cursor() as cursor
-    ):
+    if keep_plan and connection.vendor == "postgresql":
+        return list(connection.fetch_planned(sql, parameters))
+    with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
-        rows: list[Any] = cursor.fetchall()
-        return rows
+        return list(cursor.fetchall())
 
 
 @cache

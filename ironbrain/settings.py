@@ -135,6 +135,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000
 # The application
 
 INSTALLED_APPS = [
+    "mcpserver",  # Routes are tried in this order.
     "ironbrain.accounts",
     "oauth2_provider",
     "ironbrain.accounts.oauth",
@@ -143,7 +144,6 @@ INSTALLED_APPS = [
     "ironbrain.catalog",
     "ironbrain.api",
     "ironbrain.server",
-    "mcpserver",
     "outbox",
     "outbox.notices",
     "outbox.integrations.mail",

@@ -127,10 +127,10 @@ def _hold(caller: Caller, action: Action, revision: Revision) -> Action:
     waiting = Action.objects.filter(agent=caller.agent, status=Status.PENDING, expires_at__gt=timezone.now())
     if earlier := waiting.filter(revisions__fingerprint=revision.fingerprint).first():
         return earlier
-    states.log(action, "proposed", by=caller)
-    proposals.check_room(caller)
     action.save(force_insert=True)
     revision.save()
+    states.log(action, "proposed", by=caller)
+    proposals.check_room(caller)
     return action
 
 

@@ -32,7 +32,7 @@ _equal_actions = Prepared(
     lambda fingerprint, since: (
         Revision.objects.filter(fingerprint=fingerprint, created_at__gt=since)
         .order_by("-created_at")
-        .values_list("action", flat=True)[:2]
+        .values_list("action", flat=True)[:3]
     ),
     fingerprint=CharField(),
     since=DateTimeField(),
@@ -79,7 +79,8 @@ def new_action(caller: Caller, kind: ActionKind[Any, Any], claims: Claims, **fie
 
 
 def check_room(caller: Caller) -> None:
-    if caller.agent and _pending_count(agent=caller.agent.id)[0] >= settings.MAX_PENDING:
+    """Call it in the transaction that has saved the new action and logged its event."""
+    if caller.agent and _pending_count(agent=caller.agent.id)[0] > settings.MAX_PENDING:
         raise Refusal(
             "rate_limited",
             f"The limit of {settings.MAX_PENDING} pending actions per agent is reached.",
@@ -116,19 +117,21 @@ def _propose(caller: Caller, draft: Draft) -> reports.ActionReport:
     action, revision, setting = draft.action, draft.revision, draft.setting
     if action.replaces_id:
         _retire(caller, access_action(caller, action.replaces_id), action)
-    # The event comes first here: its lock makes the counts below exact under parallel calls.
+    insert(action)
+    insert(revision)
+    # The event's lock makes the counts below exact under parallel calls. Others wait from here on.
     states.log(action, "proposed", by=caller)
+    content.keep_blobs(action, draft.proposal.blobs)
     action.duplicate_of = _equal_action(action, revision)
     allowed = setting.allows(action.confidence)
     if allowed:
         action.asked_because = draft.proposal.must_ask or _reason_to_ask(action, revision, setting)
-    if not allowed or action.asked_because:
-        check_room(caller)
-    insert(action)
-    insert(revision)
-    content.keep_blobs(action, draft.proposal.blobs)
+    if action.duplicate_of or action.asked_because:
+        action.save(update_fields=["duplicate_of", "asked_because"])
     if allowed and not action.asked_because:
         decisions.approve(action, revision, setting=setting)
+    else:
+        check_room(caller)
     return reports.report(caller, action)
 
 
@@ -146,7 +149,7 @@ def _retire(caller: Caller, replaced: Action, replacement: Action) -> None:
 
 def _equal_action(action: Action, revision: Revision) -> Action | None:
     latest = _equal_actions(fingerprint=revision.fingerprint, since=timezone.now() - RECENT)
-    earlier = next((action_id for action_id in latest if action_id != action.replaces_id), None)
+    earlier = next((action_id for action_id in latest if action_id not in (action.id, action.replaces_id)), None)
     return Action.objects.get(id=earlier) if earlier else None
 
 

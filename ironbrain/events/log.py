@@ -8,12 +8,13 @@ from ironbrain.accounts.access import Caller
 from ironbrain.events.models import Event
 
 # The counter's row stays locked until commit, so events become visible in order and a cursor misses none.
-NEXT_SEQUENCE = """
+COUNT_UP = """
     INSERT INTO events_counter (organization_id, last) {row}
     ON CONFLICT (organization_id) DO UPDATE SET last = events_counter.last + 1 RETURNING last
 """
+NEXT = COUNT_UP.format(row="VALUES (%s, 1)")
 # PostgreSQL wakes all who wait for a row and lets them race; an advisory lock is handed on in turn.
-IN_TURN = "SELECT %s::uuid, 1 FROM pg_advisory_xact_lock(%s)"
+NEXT_IN_TURN = COUNT_UP.format(row="SELECT %s::uuid, 1 FROM pg_advisory_xact_lock(%s)")
 
 
 def record(
@@ -35,10 +36,8 @@ def record(
 
 def _next_sequence(organization_id: UUID) -> int:
     database = connections["default"]
-    parameters: list[Any]
     if database.vendor == "postgresql":
-        row, parameters = IN_TURN, [organization_id, organization_id.int >> 65]
+        [[sequence]] = prepared.fetch(database, NEXT_IN_TURN, [organization_id, organization_id.int >> 65])
     else:
-        row, parameters = "VALUES (%s, 1)", [organization_id.hex]
-    [[sequence]] = prepared.fetch(database, NEXT_SEQUENCE.format(row=row), parameters)
+        [[sequence]] = prepared.fetch(database, NEXT, [organization_id.hex])
     return int(sequence)

@@ -1,11 +1,10 @@
 """Django's PostgreSQL backend, with fewer round trips and less planning."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from typing import Any
 
 from django.db.backends.postgresql import base
-from django.db.backends.utils import CursorWrapper
 
 TRUSTED_SECONDS = 0.5
 
@@ -20,16 +19,21 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._checked_at = time.monotonic()
         self.health_check_done = True
 
-    @contextmanager
-    def planning_cursor(self) -> Iterator[CursorWrapper]:
-        """The server keeps the plans of its statements. Django's option would hold for all, and breaks some."""
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        self._cursors: dict[str, Any] = {}
+
+    def fetch_planned(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        """The server keeps the plan. Django's option for that would hold for every query, and breaks some."""
         self.close_if_health_check_failed()
         self.ensure_connection()
         driver = self.connection
-        usual = driver.cursor_factory, driver.prepare_threshold
-        driver.cursor_factory, driver.prepare_threshold = base.ServerBindingCursor, 0
-        try:
-            with self.cursor() as cursor:
-                yield cursor
-        finally:
-            driver.cursor_factory, driver.prepare_threshold = usual
+        with self.wrap_database_errors:
+            if sql not in self._cursors:  # A cursor remembers how to convert its statement's values.
+                self._cursors[sql] = base.ServerBindingCursor(driver)
+            usual, driver.prepare_threshold = driver.prepare_threshold, 0
+            try:
+                self._prepare_cursor(self._cursors[sql]).execute(sql, parameters)
+                return list(self._cursors[sql].fetchall())
+            finally:
+                driver.prepare_threshold = usual
