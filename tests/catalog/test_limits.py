@@ -47,6 +47,7 @@ def test_pending_actions_are_capped_also_under_parallel_calls(transactional_db, 
     errors = [answer["error"] for answer in answers if "id" not in answer]
     assert Action.objects.count() == len(errors) == 3
     assert "limit of 3 pending" in errors[0]["message"]
+    assert Action.objects.filter(duplicate_of=None).count() == 1
     owner.reject(Action.objects.first())
     assert propose()["status"] == "pending_freigabe"
 

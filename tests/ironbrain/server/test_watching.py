@@ -92,6 +92,8 @@ def test_the_doctor_passes_a_working_installation_and_says_how_to_mend_one(insta
 
     installation.environment["DATABASE_URL"] = f"postgres://nobody@{HOST}:{free_port()}/none"
     assert failed(installation.run("doctor", check=False))[0] == "Database"
+    installation.environment["DATABASE_URL"] = "mysql://db/none"
+    assert "must begin with postgres://" in installation.run("doctor", check=False).stderr
 
 
 def test_behind_https_djangos_deployment_checks_are_clean(installation):

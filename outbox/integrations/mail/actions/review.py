@@ -9,7 +9,7 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from outbox.inspection.recipients import Circle
-from outbox.integrations.mail.actions import conversations, markup
+from outbox.integrations.mail.actions import conversations
 from outbox.integrations.mail.actions.letters import Letter
 from outbox.integrations.mail.addresses import Address
 from outbox.models import Action, Status
@@ -81,7 +81,6 @@ def preview(action: Action, letter: Letter) -> dict[str, Any]:
             for label, addresses in fields.items()
             if addresses
         ],
-        "html": letter.html and markup.for_review(letter.html),
     }
 
 

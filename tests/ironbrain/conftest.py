@@ -1,0 +1,3 @@
+import os
+
+collect_ignore = [] if os.environ.get("DATABASE_URL") else ["test_postgres.py"]
