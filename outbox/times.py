@@ -105,15 +105,17 @@ def _day(words: str, zone: tzinfo, field: str) -> date | None:
             % {"field": field, "year": day.year, "first_year": FIRST_YEAR, "last_year": LAST_YEAR}
         )
     if day and weekday and not (actual := WEEKDAYS[day.weekday()]).startswith(weekday[1]):
-        raise invalid(f"{field}: {day} is a {actual.title()}, but “{words}” names another weekday.")
+        facts = {"field": field, "day": day, "actual": actual.title(), "words": words}
+        raise invalid(_("%(field)s: %(day)s is a %(actual)s, but “%(words)s” names another weekday.") % facts)
     return day
 
 
 def _which_week(name: str, zone: tzinfo, named: str) -> Refusal:
     today = now().astimezone(zone).date()
     coming = today + DAY * ((WEEKDAYS.index(name) - today.weekday()) % 7)
-    days = f"{coming - 7 * DAY}, {coming} or {coming + 7 * DAY}"
-    return invalid(f"{named} could be {days}.", f"Give the date. Today is {today}.")
+    days = {"named": named, "last": coming - 7 * DAY, "coming": coming, "next": coming + 7 * DAY}
+    message = _("%(named)s could be %(last)s, %(coming)s or %(next)s.") % days
+    return invalid(message, _("Give the date. Today is %s.") % today)
 
 
 def _written_day(words: str, field: str) -> date | None:

@@ -29,13 +29,7 @@ SAMPLES = re.compile(r"„.*?“|^Invitation$|No such user|.*quokka|\bsearch\b|^
 FOR_AGENTS = (
     *("ironbrain/api/", "ironbrain/catalog/", "ironbrain/server/", "/management/", "/demo/", "operations.py"),
     *("accounts/authentication.py", "accounts/middleware.py", "accounts/scopes.py", "Unknown time zone"),
-    *(
-        "outbox/gate.py",
-        "outbox/proposals.py",
-        "Only a signed-in person",
-        "Only the agents of",
-        "names another weekday",
-    ),
+    *("outbox/gate.py", "outbox/proposals.py", "Only a signed-in person", "Only the agents of"),
     *("calendars/actions/invitations.py", "typed/spans.py", "does not fit the appointment", "Nothing to change"),
     *("whole series", "connectors/actions/checking.py", "stream/intake.py"),
     *("iserv/actions/mail.py", "iserv/reads/", "iserv/search.py", "iserv/side_doors.py"),

@@ -156,7 +156,7 @@ def _send_back(request: HttpRequest, error: OAuth2Error, redirect_uri: str, stat
     uri = add_params_to_uri(redirect_uri, [*error.twotuples, ("iss", settings.PUBLIC_URL)])
     if _may_leave_unasked(request, redirect_uri):
         return _redirect(uri)
-    reason = error.description or _("Its request is not valid: %(code)s.") % {"code": error.error}
+    reason = _("Its request is not valid: %(code)s.") % {"code": error.error} + f" {error.description}".rstrip()
     return _refuse(request, reason, way_back=uri, destination=redirects.destination(redirect_uri))
 
 
