@@ -30,10 +30,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         driver = self.connection
         with self.wrap_database_errors:
             if sql not in self._cursors:  # A cursor remembers how to convert its statement's values.
-                self._cursors[sql] = base.ServerBindingCursor(driver)
+                self._cursors[sql] = base.ServerBindingCursor(driver)  # type: ignore[call-arg]
             usual, driver.prepare_threshold = driver.prepare_threshold, 0
             try:
-                self._prepare_cursor(self._cursors[sql]).execute(sql, parameters)
+                self._prepare_cursor(self._cursors[sql]).execute(sql, parameters)  # type: ignore[attr-defined]
                 return list(self._cursors[sql].fetchall())
             finally:
                 driver.prepare_threshold = usual
