@@ -1,5 +1,6 @@
 """Every page that links lead to, held against axe-core and the content security policy."""
 
+import json
 import re
 from urllib.parse import urljoin, urlsplit
 
@@ -7,15 +8,23 @@ import pytest
 from django.test import Client
 from django.urls import resolve
 
+from ironbrain.accounts import resets
 from ironbrain.accounts.models import Membership, Organization
 from ironbrain.catalog.registry import OPERATIONS
 from outbox import decisions
+from outbox.integrations.webhooks import delivering
+from outbox.integrations.webhooks.family import WEBHOOKS
 from outbox.kinds import KINDS
 from outbox.models import Action
+from tests.cast import at_once
 from tests.catalog.test_access import EVERY_SCOPE, arguments_for, examples_of
 from tests.ironbrain.accounts.oauth.flow import Flow
+from tests.ironbrain.accounts.visitors import add_app, link_in, sign_in, sign_in_page
 from tests.lab.browser import PHONE
 from tests.lab.environment import CHECKOUT, PASSWORD
+from tests.outbox.integrations.inboxes.office import Office, connect, save
+from tests.outbox.integrations.inboxes.servers import Model, Receiver, reply
+from tests.outbox.notices.push_service import PushService
 from tests.outbox.pages.reading import parsed
 
 AXE = CHECKOUT / "tests/mcpserver/node/node_modules/axe-core/axe.min.js"
@@ -114,6 +123,32 @@ def starts(request, desk, owner, teammate, ordinary, tidy):
     )
 
 
+@pytest.fixture
+def at_work(transactional_db, owner, imap, smtp, stack):
+    """Pages that fill only once workers have run or a device is known."""
+    model, receiver, push_service = (stack.enter_context(server()) for server in (Model, Receiver, PushService))
+    webhook = save(WEBHOOKS, owner, name="Ticket system", url=receiver.url, events=["run.*", "action.*"])
+    office, model.steps = Office(owner, imap, model, connect(owner, imap, smtp, stack)).open(), [reply()]
+    # A run has an event loop of its own, and Playwright's occupies this thread.
+    [run] = at_once(lambda: office.process("Could we move Thursday's appointment to the afternoon?"))
+    receiver.fail(500)
+    while due := delivering.due_webhooks():
+        delivering.tend(due[0])
+
+    browser = owner.browser()
+    key = parsed(browser.get("/settings/notifications")).css_first("[data-push-key]").attributes["data-push-key"]
+    browser.post(
+        "/settings/notifications/devices", {"subscription": json.dumps(push_service.new_phone(key).subscription)}
+    )
+    return {
+        f"/inbox/webhooks/{webhook.id}": "HTTP 500",
+        f"/inbox/runs/{run.id}": "What it proposed",
+        f"/inbox/emails/{run.email_id}": "Clerk",
+        f"/inbox/agents/{office.agent.id}": "Thursday",
+        "/settings/notifications": "Send a test push",
+    }
+
+
 def test_full_pages_have_no_serious_fault(visit, live_server, owner, starts):
     paths = crawl(owner.browser(), *dict.fromkeys(starts))
     assert len(paths) > 30
@@ -141,6 +176,39 @@ def test_consent_and_enrolment_have_no_serious_fault(visit, live_server, owner, 
     page.wait_for_url(f"**{SET_UP}/app")
     assert audit(page, live_server.url, [f"{SET_UP}/app", f"{SET_UP}/passkey"]) == {}
     assert page.url.endswith(f"{SET_UP}/passkey")
+
+
+def test_deliveries_runs_and_devices_have_no_serious_fault(visit, live_server, at_work):
+    page = visit("/outbox")
+    for path, text in at_work.items():
+        assert audit(page, live_server.url, [path]) == {}
+        assert text in page.inner_text("main")
+
+
+def test_pages_behind_a_secret_link_have_no_serious_fault(visit, live_server, owner, teammate):
+    invitation = link_in(owner.browser().post("/settings/members", {"email": "ada@example.test", "role": "member"}))
+    page = visit("/outbox")
+    page.context.clear_cookies()
+    for link in (invitation, resets.link_from_operator(teammate.person)):
+        assert audit(page, live_server.url, [urlsplit(link).path]) == {}
+        assert page.locator("[name=password_again]").is_visible()
+    assert audit(page, live_server.url, ["/join/used", "/accounts/inactive/"]) == {}
+
+
+def test_answers_to_forms_have_no_serious_fault(visit, live_server, owner, teammate):
+    page = visit("/agents/new-token")
+    page.fill("[name=name]", "Assistant")
+    page.locator("main .button.primary").click()
+    page.locator(".copyable").first.wait_for()
+    assert faults_on(page) == []
+
+    add_app(sign_in(teammate.person.email, PASSWORD))
+    page.context.clear_cookies()
+    sign_in_page(page, live_server.url, teammate)
+    page.fill("[name=code]", "wrong")
+    page.press("[name=code]", "Enter")
+    page.locator(".errorlist, [role=alert]:visible").first.wait_for()
+    assert faults_on(page) == []
 
 
 def test_the_audit_finds_a_fault(page):
