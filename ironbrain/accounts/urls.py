@@ -11,6 +11,7 @@ from django.views.generic import RedirectView
 
 from ironbrain import navigation
 from ironbrain.accounts.pages import connections, entrance, members, profile, security
+from ironbrain.accounts.pages.forms import PasswordChangeForm
 
 navigation.main.add(navigation.Entry(_("Accounts"), "connections", icon="plug", order=30))
 navigation.main.add(navigation.Entry(_("Settings"), "profile", icon="settings", order=90, also_under=("/settings/",)))
@@ -18,7 +19,9 @@ navigation.settings.add(navigation.Entry(_("Profile"), "profile", order=10))
 navigation.settings.add(navigation.Entry(_("Security"), "mfa_index", order=12))
 navigation.settings.add(navigation.Entry(_("Members"), "members", order=30))
 
-change_password = never_cache(allauth.PasswordChangeView.as_view(success_url=reverse_lazy("profile")))
+change_password = never_cache(
+    allauth.PasswordChangeView.as_view(form_class=PasswordChangeForm, success_url=reverse_lazy("profile"))
+)
 
 urlpatterns = [
     # Only these of allauth's routes: the others sign up, or send a key by mail, which an agent could read.

@@ -46,8 +46,7 @@ def filter_form(request: HttpRequest, *, dated: bool = False, **choices: tuple[s
         form.fields[name] = forms.ChoiceField(choices={"": everything} | options, required=False)
         form.fields[name].widget.attrs["aria-label"] = everything
     if dated:
-        widget = forms.DateInput({"type": "date", "aria-label": _("From this day on"), "title": _("From this day on")})
-        form.fields["since"] = forms.DateField(widget=widget, required=False)
+        form.fields["since"] = forms.DateField(widget=forms.DateInput({"type": "date"}), required=False)
     return form
 
 

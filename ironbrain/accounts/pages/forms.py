@@ -1,5 +1,6 @@
 from typing import Any
 
+from allauth.account.forms import ChangePasswordForm
 from django import forms
 from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
@@ -11,6 +12,19 @@ from ironbrain.accounts.models import ConnectedAccount, Invitation, Membership, 
 
 def _zone_choices() -> list[tuple[str, str]]:
     return [(name, name.replace("_", " ")) for name in people.time_zones().values()]
+
+
+class PasswordChangeForm(ChangePasswordForm):
+    """allauth's form, worded like our other password forms."""
+
+    labels = {"oldpassword": _("Current password"), "password1": _("New password"), "password2": _("Password, again")}
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for name, field in self.fields.items():
+            field.label, field.help_text = self.labels[name], ""
+            del field.widget.attrs["placeholder"]
+        self.fields["password1"].help_text = NewPasswordForm.base_fields["password"].help_text
 
 
 class NewPasswordForm(forms.Form):
@@ -95,7 +109,9 @@ class MemberField(forms.ModelChoiceField):  # type: ignore[type-arg]
 
 class ShareForm(forms.Form):
     member = MemberField(Membership.objects.none(), label=_("Share with"), empty_label=_("Choose a member"))
-    level = forms.ChoiceField(label=_("Access"), choices=Share.Level.choices)
+    level = forms.ChoiceField(
+        label=_("Access"), choices=Share.Level.choices, widget=forms.RadioSelect, initial=Share.Level.USER
+    )
 
     def __init__(self, account: ConnectedAccount, data: Any = None) -> None:
         super().__init__(data, auto_id="share_%s")

@@ -76,16 +76,18 @@ class AgentForm(SettingsForm):
         required=False,
         max_length=LONGEST_URL,
         widget=forms.TextInput({"inputmode": "url"}),
-        help_text=_("Mail is sent there. Empty: OpenAI or Anthropic itself. For Ollama: http://localhost:11434/v1"),
+        help_text=_(
+            "Where the model runs, and so where mail is sent. Empty: OpenAI or Anthropic itself. For Ollama: http://localhost:11434/v1"
+        ),
     )
     model = forms.CharField(label=_("Model"), max_length=200, help_text=_("It has to be able to call tools."))
     scopes = ChoicesField(label=_("What it may do"), choices={scope: SCOPES[scope] for scope in GRANTABLE})
     account_ids = ChoicesField(
         label=_("Accounts"), required=False, when_empty=_("All"), help_text=_("None chosen: all of yours.")
     )
-    max_steps = forms.IntegerField(label=_("Steps in a run"), min_value=1, max_value=50)
-    max_tokens = forms.IntegerField(label=_("Tokens in a run"), min_value=100, max_value=10_000_000)
-    max_runs_per_day = forms.IntegerField(label=_("Runs in a day"), min_value=1, max_value=100_000)
+    max_steps = forms.IntegerField(label=_("Step limit per run"), min_value=1, max_value=50)
+    max_tokens = forms.IntegerField(label=_("Token limit per run"), min_value=100, max_value=10_000_000)
+    max_runs_per_day = forms.IntegerField(label=_("Run limit per day"), min_value=1, max_value=100_000)
     field_order = ["name", "prompt", "inbox_ids", "provider", "base_url", "model", "secret"]
 
     def __init__(self, caller: Caller, data: Any, initial: Values) -> None:
