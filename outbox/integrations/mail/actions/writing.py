@@ -1,6 +1,6 @@
 """What all kinds that write a message share: facts, warnings, preview, downloads and editing."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 from django.utils.translation import gettext as _
 
@@ -33,7 +33,7 @@ class LetterKind(ActionKind[ArgumentsT, Letter]):
     feature = "smtp"
     takes_attachments = True
     reaches_others = True
-    rule_conditions: ClassVar[tuple[str, ...]] = ("recipients",)
+    rule_conditions: tuple[str, ...] | None = ("recipients",)
 
     def facts(self, content: Letter) -> dict[str, Any]:
         return {"recipients": [recipient.key for recipient in content.recipients]}
