@@ -13,9 +13,10 @@ from ironbrain.accounts.access import Caller
 from ironbrain.accounts.decorators import member_page
 from ironbrain.catalog.registry import OPERATIONS
 from ironbrain.events.models import Event
-from outbox import reads
+from outbox import names, reads
 from outbox.inspection.recipients import evidence_path
 from outbox.models import Action
+from outbox.templatetags.outline import words
 
 MOST_READS = 6
 
@@ -27,6 +28,10 @@ class Read:
     account: str
     glimpse: reads.Glimpse | None = None
     link: str = ""
+
+    @property
+    def label(self) -> str:
+        return str(names.READS.get(self.operation) or words(self.operation))
 
 
 @require_safe
@@ -47,10 +52,10 @@ def read_before(caller: Caller, actions: Sequence[Action]) -> tuple[list[Read], 
 
 def _distinct_reads(caller: Caller, events: list[Event]) -> Iterator[Read]:
     """Of an account that this person may not see, they learn only that there was a read."""
-    names, seen = {account.id: account.name for account in caller.accounts}, set()
+    accounts, seen = {account.id: account.name for account in caller.accounts}, set()
     for event in events:
         operation, source = event.data["operation"], _source_of(event)
-        account = names.get(event.subject, "") if event.subject else ""
+        account = accounts.get(event.subject, "") if event.subject else ""
         for item in event.data.get("ids", [])[:MOST_READS] or [""]:
             if (key := (source, item or operation)) not in seen:
                 seen.add(key)

@@ -31,3 +31,9 @@ def outline(value: Any) -> SafeString:
 def words(name: str) -> str:
     """A field's name, in camelCase or snake_case, as words."""
     return str(capfirst(camel_case_to_spaces(name).replace("_", " ")))
+
+
+@register.filter
+def for_people(result: dict[str, Any]) -> dict[str, Any]:
+    """Without the fields that only tell an agent how to treat a result."""
+    return {key: value for key, value in result.items() if key not in ("untrusted", "nextCursor")}

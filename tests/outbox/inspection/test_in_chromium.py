@@ -43,7 +43,7 @@ def test_an_action_becomes_a_rule_whose_effect_follows_the_form(visit, desk, dev
     page.get_by_role("link", name="Always allow actions like this").click()
     expect(page.locator("#simulation")).to_contain_text("It applies to 1 action.")
     expect(page.get_by_label("Into the folder")).to_be_hidden()
-    page.get_by_label("Recipients").fill("example.org")
+    page.get_by_label("Recipients", exact=True).fill("example.org")
     expect(page.locator("#simulation")).to_contain_text("It applies to 2 actions.")
     assert not Rule.objects.exists()
     page.get_by_role("button", name="Save rule").click()

@@ -233,7 +233,7 @@ class TestBeside:
         desk.agent.call("get_email", emailId=desk.receive(mail("Afterwards"))[0])
         assert texts(desk.page(action), "#reads a") == ["Diagnosis"]
         theirs = teammate.browser().get(f"/outbox/{action['id']}")
-        assert "get_email" in texts(parsed(theirs), "#reads")[0]
+        assert "Get email" in texts(parsed(theirs), "#reads")[0]
         assert not any(private in theirs.text for private in ("Diagnosis", ANNA, desk.imap.address))
         assert teammate.browser().get(parsed(theirs).css_first(".finding a").attributes["href"]).status_code == 404
 
