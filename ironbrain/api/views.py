@@ -33,7 +33,7 @@ class OperationView(APIView):
         if operation is None:
             raise exceptions.MethodNotAllowed(request.method or "")
         self.caller = _identify(request)
-        answer = perform(self.caller, operation, _arguments(request._request, operation, path_arguments))
+        answer = perform(self.caller, operation, arguments_of(request._request, operation, path_arguments))
         return HttpResponse(answer.text, content_type="application/json")
 
     post = put = patch = delete = get
@@ -74,7 +74,7 @@ def _identify(request: Request) -> Caller:
     return authenticate(request._request, Audience.API)
 
 
-def _arguments(request: HttpRequest, operation: Operation, path_arguments: dict[str, str]) -> dict[str, Any]:
+def arguments_of(request: HttpRequest, operation: Operation, path_arguments: dict[str, str]) -> dict[str, Any]:
     query = {
         name: LOST_PLUS.sub(r"\1+\2", values[0]) if len(values) == 1 else values for name, values in request.GET.lists()
     }

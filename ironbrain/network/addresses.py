@@ -3,10 +3,10 @@
 from ipaddress import ip_address
 
 import httpx2
-from django.conf import settings
 from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
+from ironbrain.network import guard
 from ironbrain.network.endpoints import ascii_host
 
 LONGEST_URL = 2000
@@ -21,7 +21,7 @@ def read_address(typed: str, example: str = "https://mcp.example.org/mcp") -> st
         raise Refusal("invalid_arguments", message) from None
     if url.userinfo:
         raise Refusal("invalid_arguments", _("The address holds a user name. Give the login separately."))
-    if not (is_confidential(str(url)) or _is_operators_own(url.host)):
+    if not (is_confidential(str(url)) or _is_operators_own(url)):
         raise Refusal("invalid_arguments", _("This address has no encryption. Use one that starts with https://."))
     return str(url)
 
@@ -43,15 +43,19 @@ def host_of(url: str) -> str:
     return httpx2.URL(url).netloc.decode()
 
 
+def port_of(url: httpx2.URL) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
+
+
 def is_confidential(url: str) -> bool:
     """Whether a secret may be sent there: by TLS, or without leaving this machine."""
     parsed = httpx2.URL(url)
     return parsed.scheme == "https" or (parsed.scheme == "http" and parsed.host in ("localhost", "127.0.0.1", "::1"))
 
 
-def _is_operators_own(host: str) -> bool:
+def _is_operators_own(url: httpx2.URL) -> bool:
     """Such as a container beside ours. The address guard still has its say."""
     try:
-        return ip_address(host).is_private
+        return ip_address(url.host).is_private
     except ValueError:
-        return host in (entry.lower() for entry in settings.PRIVATE_HOSTS)
+        return url.host in map(str.lower, guard.allowed_hosts(port_of(url)))

@@ -39,10 +39,14 @@ def connect(host: str, port: int, timeout: float = CONNECT_TIMEOUT) -> socket.so
 
 
 def is_permitted(host: str, address: str, port: int | None = None) -> bool:
-    """Whether `host` may be reached at `address`. An entry such as mail.lan:993 opens that port alone."""
+    """Whether `host` may be reached at `address`."""
     destination = _destination(ip_address(address))
-    entries = (_for_port(entry, port) for entry in settings.PRIVATE_HOSTS)
-    return _is_public(destination) or any(_covers(entry, host, destination) for entry in entries)
+    return _is_public(destination) or any(_covers(entry, host, destination) for entry in allowed_hosts(port))
+
+
+def allowed_hosts(port: int | None) -> list[str]:
+    """The operator's names and networks. An entry such as mail.lan:993 counts for that port alone."""
+    return [_for_port(entry, port) for entry in settings.PRIVATE_HOSTS]
 
 
 def _permitted_targets(host: str, port: int) -> Sequence[Target]:

@@ -20,7 +20,7 @@ from pydantic_core import to_jsonable_python
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Permission
 from ironbrain.catalog.errors import Refusal
-from ironbrain.catalog.schemas import Arguments, Result
+from ironbrain.catalog.schemas import Arguments, NumberAsText, Result
 from ironbrain.catalog.validation import validate
 from ironbrain.server.crews import call_crews
 from outbox.fields import VERBATIM
@@ -36,12 +36,11 @@ Values = dict[str, Any]
 
 
 def _tidied(typed: Any) -> Any:
-    typed = str(typed) if type(typed) is int else typed
     return one_line(typed) if isinstance(typed, str) else typed
 
 
-Name = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_tidied)]
-ExternalId = Annotated[str, StringConstraints(max_length=200), BeforeValidator(_tidied)]
+Name = Annotated[str, StringConstraints(max_length=100), BeforeValidator(_tidied), NumberAsText]
+ExternalId = Annotated[str, StringConstraints(max_length=200), BeforeValidator(_tidied), NumberAsText]
 
 
 class Settings(Arguments):

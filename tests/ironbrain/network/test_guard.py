@@ -7,6 +7,7 @@ from ironbrain.network import guard
 from ironbrain.network.endpoints import Endpoint
 from ironbrain.network.failures import named_failures
 from outbox.demo.servers import free_port
+from outbox.managed.addresses import read_url
 
 pytestmark = pytest.mark.promise(12)
 
@@ -69,6 +70,14 @@ def test_the_operator_allows_names_and_networks(settings, entry, host, address, 
 def test_an_entry_as_a_refusal_spells_it_opens_that_port_alone(settings, entry, host, address):
     settings.PRIVATE_HOSTS = [entry]
     assert [guard.is_permitted(host, address, port) for port in (993, 93, 22, None)] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("host", ["localhost", "models.lan", "10.0.0.1"])
+def test_a_models_address_can_be_allowed_with_its_port(settings, host):
+    settings.PRIVATE_HOSTS = [f"{host}:11434"]
+    assert read_url(f"http://{host}:11434/v1", "") == f"http://{host}:11434/v1"
+    with pytest.raises(Refusal):
+        read_url(f"http://{host}:8080/v1", "")
 
 
 def test_a_public_name_for_a_private_address_is_refused_and_the_setting_is_named(settings, outside, listen):

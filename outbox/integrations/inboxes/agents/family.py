@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.models import Agent
@@ -16,6 +16,7 @@ from ironbrain.accounts.scopes import SCOPES, check_scopes, expand
 from ironbrain.accounts.sealing import seal
 from ironbrain.accounts.tokens import revoke_agent
 from ironbrain.catalog.errors import Refusal
+from ironbrain.catalog.schemas import AnyCase
 from ironbrain.network.addresses import LONGEST_URL, host_of
 from outbox.fields import LinesField
 from outbox.managed.addresses import read_url
@@ -30,13 +31,12 @@ from .prompts import STARTERS
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 EXAMPLE = "https://models.example.org/v1"
 LONGEST_PROMPT = 16_000
-Lower = BeforeValidator(lambda typed: typed.strip().lower() if isinstance(typed, str) else typed)
 
 
 class AgentSettings(Settings):
     prompt: str = Field(max_length=LONGEST_PROMPT, description=f"Its task, or a starting prompt: {', '.join(STARTERS)}")
     model: str = Field(max_length=200, description="The name that the provider gives it")
-    provider: Annotated[Literal["openai", "anthropic"], Lower] = Field("openai", description="The API that it speaks")
+    provider: Annotated[Literal["openai", "anthropic"], AnyCase] = Field("openai", description="The API that it speaks")
     base_url: str = Field("", max_length=LONGEST_URL, description="Default: the provider's own")
     inbox_ids: list[UUID] = Field([], max_length=50, description="The inboxes whose mail starts it")
     scopes: list[str] = Field([], max_length=20, description="None that you lack. Default: mail")

@@ -5,13 +5,13 @@ from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from rest_framework.request import Request
 
 from ironbrain.accounts.access import Caller
 from ironbrain.accounts.authentication import authenticate
 from ironbrain.accounts.models import Audience
+from ironbrain.api.downloads import DownloadView, file_response
 from ironbrain.api.views import OperationView
 from ironbrain.catalog import bodies
 from ironbrain.catalog.calls import perform
@@ -22,25 +22,16 @@ from ..stream import content, intake, operations
 
 
 def as_file(caller: Caller, email_id: UUID) -> HttpResponse:
-    raw = content.original(caller, operations.access_email(caller, email_id))
-    headers = {"Content-Disposition": content_disposition_header(True, f"{email_id}.eml")}
-    return HttpResponse(raw, content_type="application/octet-stream", headers=headers)
+    return file_response(f"{email_id}.eml", content.original(caller, operations.access_email(caller, email_id)))
 
 
-class Download(OperationView):
-    """The original, for whoever `emails_get` answers: one grant covers both."""
+class Download(DownloadView):
+    operation = "emails_get"
 
-    http_method_names = ["get"]
-
-    def get(self, request: Request, **path: Any) -> HttpResponse:
-        self.caller = authenticate(request._request, Audience.API)
-        grant = {"grantToken": token} if (token := request.headers.get("X-Ironbrain-Read-Grant")) else {}
-        answer = perform(self.caller, OPERATIONS["emails_get"], request.GET.dict() | grant | path)
-        if not isinstance(answer.result, operations.WholeEmail):
-            return HttpResponse(answer.text, content_type="application/json", status=202)
-        if answer.result.gone:  # It may lie in an account that the inbox has left, whose rules were not asked.
+    def file(self, caller: Caller, result: operations.WholeEmail) -> HttpResponse:
+        if result.gone:  # It may lie in an account that the inbox has left, whose rules were not asked.
             raise Refusal("not_found", _("The email has left the inbox's account, or is in a hidden folder."))
-        return as_file(self.caller, answer.result.id)
+        return as_file(caller, result.id)
 
 
 class Pipe(OperationView):

@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from ironbrain.catalog.errors import Refusal
+from outbox.integrations.mail.actions.letters import ACTION_IN_MESSAGE_ID
 from outbox.integrations.mail.index.content import headers
 from outbox.integrations.mail.index.content.mime import Part
 from outbox.integrations.mail.models import Identity, MailAccount
@@ -19,7 +20,6 @@ from outbox.reads import in_ascii
 from ..models import Email, Inbox
 
 PATTERN = re.compile(r"(?:([^\s@<>]*)@)?((?:[\w-]+\.)*[\w-]+)")
-OUR_MESSAGE_ID = re.compile(r"<([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})@")
 RECIPIENT_FIELDS = ("to", "cc", "bcc", "delivered-to", "x-original-to", "envelope-to")
 AUTO_REPLY_FIELDS = ("x-autoreply", "x-autorespond")
 MOST_UNASKED_IN_THREAD = 3
@@ -85,7 +85,7 @@ class Sieve:
 
     def _our_actions(self, message_ids: str) -> list[UUID]:
         """A message that Ironbrain sends has its action's id in its Message-ID."""
-        ids = OUR_MESSAGE_ID.findall(message_ids)[-100:]
+        ids = ACTION_IN_MESSAGE_ID.findall(message_ids)[-100:]
         person = self.inbox.membership.person_id
         # On a shared account, an action is the account owner's.
         ours = Action.objects.filter(Q(owner=person) | Q(agent__person=person), id__in=ids)

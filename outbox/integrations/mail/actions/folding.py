@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from outbox.integrations.mail.actions import markup, review
-from outbox.integrations.mail.actions.letters import Letter
+from outbox.integrations.mail.actions.letters import ACTION_IN_MESSAGE_ID, Letter
 from outbox.integrations.mail.models import MailAccount
 from outbox.models import Action, Decision
 
 MOST_LINES, MOST_CHARACTERS, GIST_CHARACTERS = 4, 300, 240
-ACTION_IN_MESSAGE_ID = re.compile(r"<([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})@")
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ from outbox.models import Action
 from outbox.text import plain_breaks
 
 MAX_SUBJECT = 998
+ACTION_IN_MESSAGE_ID = re.compile(r"<([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})@")
 BREAKS_A_HEADER = re.compile(r"[\x00-\x08\n-\x1f\x7f\x85\u2028\u2029]")
 
 
