@@ -27,15 +27,8 @@ class Refusal(Exception):
     may be stored or handed to an agent. `str()` gives them in the reader's language.
     """
 
-    def __init__(
-        self,
-        code: str,
-        message: object,
-        hint: object = "",
-        *,
-        retry_after: int | None = None,
-    ) -> None:
-        self.code, self.message, self.hint, self.retry_after = code, in_english(message), in_english(hint), retry_after
+    def __init__(self, code: str, message: object, hint: object = "") -> None:
+        self.code, self.message, self.hint = code, in_english(message), in_english(hint)
         super().__init__(self.message)
 
     @property

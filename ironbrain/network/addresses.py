@@ -10,6 +10,7 @@ from ironbrain.network import guard
 from ironbrain.network.endpoints import ascii_host
 
 LONGEST_URL = 2000
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 def read_address(typed: str, example: str = "https://mcp.example.org/mcp") -> str:
@@ -50,7 +51,7 @@ def port_of(url: httpx2.URL) -> int:
 def is_confidential(url: str) -> bool:
     """Whether a secret may be sent there: by TLS, or without leaving this machine."""
     parsed = httpx2.URL(url)
-    return parsed.scheme == "https" or (parsed.scheme == "http" and parsed.host in ("localhost", "127.0.0.1", "::1"))
+    return parsed.scheme == "https" or (parsed.scheme == "http" and parsed.host in LOOPBACK_NAMES)
 
 
 def _is_operators_own(url: httpx2.URL) -> bool:

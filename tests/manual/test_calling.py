@@ -1,4 +1,4 @@
-"""The examples of the pages on the API and IServ, and the commands that any page names."""
+"""The examples of the pages on the API, inboxes and IServ, and the commands that any page names."""
 
 import json
 import re
@@ -7,9 +7,11 @@ import subprocess
 from django.core.management import get_commands, load_command_class
 
 from outbox.bounds import read_bound
+from outbox.integrations.inboxes.stream.family import INBOXES
 from outbox.times import read_time
 from tests.lab.environment import CHECKOUT
 from tests.manual import pages
+from tests.outbox.integrations.inboxes.office import save
 from tests.outbox.integrations.iserv.conftest import account, make_school, school  # noqa: F401
 
 
@@ -19,6 +21,16 @@ def test_the_curl_lines(live_server, owner):
     printed = subprocess.check_output(["sh", "-c", f"TOKEN={token}\n{script}"], text=True)
     listing, capabilities = map(json.loads, printed.strip().splitlines())
     assert [tool["name"] for tool in listing["result"]["tools"]] == capabilities["tools"] != []
+
+
+def test_the_pipe_into_an_inbox(live_server, owner):
+    inbox, agent = save(INBOXES, owner, name="Pipe"), owner.agent("inbox/emails:write")
+    (script,) = pages.blocks("inboxes", "sh")
+    script = script.replace("https://ironbrain.example.org", live_server.url).replace("INBOX_ID", str(inbox.id))
+    script = script.replace("curl", "curl -s --noproxy '*'")
+    printed = subprocess.check_output(["sh", "-c", f"TOKEN={agent.token}\n{script}"], input=b"Subject: Piped\n\nHi\n")
+    assert agent.call("emails_get", emailId=json.loads(printed)["id"])["subject"] == "Piped"
+    assert subprocess.run(["sh", "-c", script], input=b"", capture_output=True, check=False).returncode == 75
 
 
 def test_the_spellings_of_times(owner):

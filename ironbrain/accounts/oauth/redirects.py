@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from django.utils.translation import gettext as _
 
-from ironbrain.accounts.oauth.resources import LOOPBACK_NAMES
+from ironbrain.network.addresses import LOOPBACK_NAMES
 
 # No user name, fragment, backslash or non-ASCII: with those, a browser may read another host than we show.
 PLAIN_URI = re.compile(r"[a-z][a-z0-9+.-]*:/(/[\w.:\[\]-]+(?=[/?]|\Z)|(?!/))[\w./~%!$&'()*+,;=:@?-]*", re.ASCII)

@@ -6,10 +6,10 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from ironbrain.accounts.models import Audience
+from ironbrain.network.addresses import LOOPBACK_NAMES
 
 PATHS = {Audience.MCP: "/api/mcp", Audience.API: "/api"}
 AUDIENCES = {path: audience for audience, path in PATHS.items()} | {"/mcp": Audience.MCP}
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via")
 
 

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from ironbrain.accounts.models import Audience
 from ironbrain.accounts.oauth.resources import resource_url
+from ironbrain.network.addresses import LOOPBACK_NAMES
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def hosted_clients_can_connect() -> bool:
 
 def _bridge() -> str:
     """A desktop client has no PATH to speak of. On the server's own computer, the path is known."""
-    is_here = urlsplit(settings.PUBLIC_URL).hostname in ("localhost", "127.0.0.1", "::1")
+    is_here = urlsplit(settings.PUBLIC_URL).hostname in LOOPBACK_NAMES
     return (is_here and shutil.which("ironbrain-mcp", path=sysconfig.get_path("scripts"))) or "ironbrain-mcp"
 
 

@@ -19,7 +19,7 @@ def all_visible(text: str) -> None:
         raise forms.ValidationError(_("This holds the invisible character %(name)s."), params={"name": character})
 
 
-def one_line(text: str) -> None:
+def single_line(text: str) -> None:
     if re.search(r"[\r\n]", text):
         raise forms.ValidationError(_("This has to be one line."))
     all_visible(text)
@@ -29,14 +29,14 @@ class SettingsForm(forms.Form):
     name = forms.CharField(
         label=_("Name"),
         max_length=254,
-        validators=[one_line],
+        validators=[single_line],
         help_text=_("What you and your agents call this account."),
     )
     archive_pattern = forms.CharField(
         label=_("Archive by date"),
         max_length=200,
         required=False,
-        validators=[one_line],
+        validators=[single_line],
         widget=forms.TextInput({"placeholder": "Archive/{YYYY}"}),
         help_text=_("{YYYY} and {MM} stand for the year and month an email arrived. Empty: the archive folder."),
     )
@@ -74,7 +74,7 @@ class IdentityForm(forms.ModelForm):  # type: ignore[type-arg]
         widgets = {"signature": forms.Textarea({"rows": 5})}
 
     def clean_name(self) -> str:
-        one_line(name := self.cleaned_data["name"])
+        single_line(name := self.cleaned_data["name"])
         return " ".join(name.split())
 
     def clean_signature(self) -> str:

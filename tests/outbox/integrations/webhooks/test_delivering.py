@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from standardwebhooks import WebhookVerificationError
 from outbox.integrations.webhooks import delivering
 from outbox.integrations.webhooks.family import WEBHOOKS
 from outbox.integrations.webhooks.models import Delivery, Webhook
+from tests.manual import pages
 from tests.outbox.integrations.inboxes.office import save
 from tests.outbox.integrations.inboxes.servers import Receiver
 
@@ -42,6 +44,16 @@ def wait_for_next_attempt():
         Webhook.objects.update(failing_since=since - wait)
     deliver()
     return wait.total_seconds()
+
+
+def test_the_manuals_receiver_gets_the_event_that_it_shows(webhook, receiver, propose):
+    propose()
+    deliver()
+    (code,), (shown,) = pages.blocks("webhooks", "python"), map(json.loads, pages.blocks("webhooks", "json"))
+    exec(code.replace("whsec_…", webhook.secret), names := {"request": receiver.requests[0]})
+    event = names["event"]
+    assert (event["type"], event.keys()) == (shown["type"], shown.keys())
+    assert event["data"].keys() == shown["data"].keys()
 
 
 def test_it_is_signed_and_carries_ids_only(webhook, receiver, propose):
