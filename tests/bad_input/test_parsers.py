@@ -14,7 +14,7 @@ from outbox import bounds, invisible, times
 from outbox.inspection import lookalikes
 from outbox.integrations.calendars.ical import blocks, feeds
 from outbox.integrations.calendars.ical.series import Series, Window
-from outbox.integrations.calendars.typed import recurrence, reminders, zones
+from outbox.integrations.calendars.typed import recurrence, recurrence_words, reminders, zones
 from outbox.integrations.connectors.actions import checking, fields
 from outbox.integrations.mail.actions import markup as written
 from outbox.integrations.mail.addresses import parse_addresses
@@ -31,7 +31,7 @@ SPRING = Window.of(date(2027, 3, 1), date(2027, 6, 1), BERLIN)
 def read_recurrence(text):
     for start in STARTS:
         if rule := recurrence.read_recurrence(text, start):
-            recurrence.describe(rule, start)
+            recurrence_words.describe(rule, start)
 
 
 def read_calendar(content):
