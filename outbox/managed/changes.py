@@ -53,7 +53,7 @@ class ManagedKind(ActionKind[Any, Change]):
 
     def preview(self, action: Action, content: Change) -> dict[str, Any]:
         lines = settings_lines(self.family, _owner(action), content.values or content.before, content.before)
-        return {"lines": lines, "notice": self.notice(content), "family": self.family}
+        return {"lines": lines, "notice": self.notice(content), "family": self.family, "destroys": self.destroys}
 
     def notice(self, change: Change) -> str:
         return self.family.notice(change.values, change.before)

@@ -6,7 +6,7 @@ from django import forms
 from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
-from django.utils.translation import gettext
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
@@ -125,8 +125,12 @@ class Rotate(ManagedKind):
         return proposal
 
     def notice(self, change: Change) -> str:
-        text = gettext("The new secret will be on the webhook's page. Hours in which the old one signs too: %(hours)d.")
-        return text % {"hours": change.options["overlap_hours"]}
+        hours = change.options["overlap_hours"]
+        return ngettext(
+            "The new secret will be on the webhook's page. The old one signs too for %(hours)d hour.",
+            "The new secret will be on the webhook's page. The old one signs too for %(hours)d hours.",
+            hours,
+        ) % {"hours": hours}
 
     def apply(self, caller: Caller, row_id: UUID, attempt: Attempt[Change]) -> None:
         # Done twice, it would drop the secret that the receiver still uses.

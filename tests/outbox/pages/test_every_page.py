@@ -31,7 +31,11 @@ AXE = CHECKOUT / "tests/mcpserver/node/node_modules/axe-core/axe.min.js"
 FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
     .filter(({impact}) => impact === "serious" || impact === "critical")
     .map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 200)}`)"""
+WITH_FIELDS = {"mcp_tool": {"tool": "add_note", "arguments": {"title": "Milk", "tags": ["shopping"]}}}
 SET_UP = "/settings/security/add"
+SPILLING = """[...document.querySelectorAll(".button, .badge")]
+    .filter((each) => each.scrollWidth > each.clientWidth + 1)
+    .map((each) => `text spills: ${each.innerText}`)"""
 LOOKS = {"light": {"width": 1280, "height": 720}, "dark": PHONE["viewport"]}
 
 
@@ -76,7 +80,7 @@ def faults_on(page):
     for scheme, size in LOOKS.items():
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(size)
-        faults += page.evaluate(FAULTS)
+        faults += page.evaluate(FAULTS) + page.evaluate(SPILLING)
         if page.evaluate("document.documentElement.scrollWidth") > size["width"]:
             faults.append(f"wider than {size['width']} pixels")
     return faults
@@ -88,6 +92,18 @@ def audit(page, origin, paths):
         page.goto(origin + path)
         faults[path] = faults_on(page)
     return {path: found for path, found in faults.items() if found}
+
+
+def propose_one_of_each_kind(request, owner):
+    agent, furnished = owner.agent(*EVERY_SCOPE), {}
+    for kind in (kind for kind in KINDS.values() if kind.route and not Action.objects.filter(kind=kind.name).exists()):
+        operation = OPERATIONS[kind.tool_name]
+        examples = examples_of(operation)
+        if (key := (examples, operation.account_kind)) not in furnished:
+            furnished[key] = examples.furnish(Asking(request, operation), owner, f"quokka{len(furnished)}")[1]
+        values = furnished[key]
+        arguments = arguments_for(operation, values(agent) if callable(values) else values)
+        agent.call(operation.name, **arguments | WITH_FIELDS.get(kind.name, {}))
 
 
 @pytest.fixture
@@ -104,14 +120,7 @@ def starts(request, desk, owner, teammate, ordinary, tidy):
     Membership.objects.update(take_back_seconds=300)
     owner.confirm(ordinary("Leaving"))
     burst = tidy(2)
-
-    agent, furnished = owner.agent(*EVERY_SCOPE), {}
-    for operation in (OPERATIONS[kind.tool_name] for kind in KINDS.values() if kind.route):
-        examples = examples_of(operation)
-        if (examples, operation.account_kind) not in furnished:
-            furnished[examples, operation.account_kind] = examples.furnish(Asking(request, operation), owner, "quokka")
-        values = furnished[examples, operation.account_kind][1]
-        agent.attempt(operation.name, **arguments_for(operation, values(agent) if callable(values) else values))
+    propose_one_of_each_kind(request, owner)
     together = f"/outbox/together?id={replacing['id']}&id={warned['id']}"
     actions = {sort_of(path): path for path in (f"/outbox/{action.id}" for action in Action.objects.all())}
     return (
@@ -212,8 +221,8 @@ def test_answers_to_forms_have_no_serious_fault(visit, live_server, owner, teamm
 
 
 def test_the_audit_finds_a_fault(page):
-    page.set_content("<button></button>")
-    assert "button-name: <button></button>" in faults_on(page)
+    page.set_content('<button></button><p class="badge" style="width: 5px">Long</p>')
+    assert {"button-name: <button></button>", "text spills: Long"} <= set(faults_on(page))
 
 
 def test_the_browser_runs_no_inline_script(live_server, page):
