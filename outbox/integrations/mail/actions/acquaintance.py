@@ -39,7 +39,7 @@ class SentMail:
     def has_heard_from(self, address: str) -> bool:
         if not words.tokens(address):
             return False
-        likely = Email.objects.filter(message__in=fulltext.matching([address]), account=self.account_id)
+        likely = Email.objects.filter(fulltext.emails_with([address]), account=self.account_id)
         return likely.filter(from_folded__endswith=f"<{address}>").exclude(folder__role="junk").exists()
 
     def _read(self, folder: Folder) -> None:

@@ -4,8 +4,10 @@ Not a tsvector, which keeps 256 positions of a word and none past 16,383, and so
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
+from django.db.models import BooleanField, Func
 from django.db.models.expressions import RawSQL
 
 from outbox.integrations.mail.index.content import words
@@ -41,6 +43,20 @@ def scrub() -> bool:
         with connection().cursor() as cursor:
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return done
+
+
+class _Among(Func):
+    """With IN, PostgreSQL may start from the emails instead, and split the words of every message in the folder."""
+
+    template, arg_joiner, output_field = "%(expressions)s)", " = ANY(ARRAY", BooleanField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="%(expressions)s", arg_joiner=" IN ", **context)
+
+
+def emails_with(terms: list[str]) -> Func:
+    """A condition on emails, whose query starts from the words."""
+    return _Among("message_id", matching(terms))
 
 
 def matching(terms: list[str]) -> RawSQL:

@@ -88,9 +88,10 @@ def _matching(places: list[Folder], filters: Filters, start_from_folder: bool = 
         emails = Email.objects.alias(place=F("folder_id") + 0).filter(place__in=ids)
     else:
         emails = Email.objects.filter(folder_id__in=ids)
-    if filters.terms:
-        column = F("message_id") if start_from_folder else F("message_id") + 0
-        emails = emails.alias(found=column).filter(found__in=fulltext.matching(filters.terms))
+    if filters.terms and start_from_folder:
+        emails = emails.filter(fulltext.emails_with(filters.terms))
+    elif filters.terms:
+        emails = emails.alias(found=F("message_id") + 0).filter(found__in=fulltext.matching(filters.terms))
     texts = {"from_folded": filters.sender, "to_folded": filters.recipient, "subject_folded": filters.subject}
     emails = emails.filter(*(contains(name, text) for name, text in texts.items() if text))
     known = _given(has_attachment=filters.has_attachment, awaiting=filters.awaiting)
