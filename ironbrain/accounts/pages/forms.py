@@ -14,7 +14,7 @@ def _zone_choices() -> list[tuple[str, str]]:
     return [(name, name.replace("_", " ")) for name in people.time_zones().values()]
 
 
-class PasswordChangeForm(ChangePasswordForm):
+class PasswordChangeForm(ChangePasswordForm):  # type: ignore[misc]
     """allauth's form, worded like our other password forms."""
 
     labels = {"oldpassword": _("Current password"), "password1": _("New password"), "password2": _("Password, again")}
