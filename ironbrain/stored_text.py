@@ -55,9 +55,10 @@ def _sentences(language: str, backwards: bool) -> list[tuple[str, str, str]]:
 def _pattern(source: str) -> re.Pattern[str]:
     first, *rest = PLACEHOLDER.split(source)
     pattern = re.escape(first)
-    for name, literal in zip(rest[::2], rest[1::2], strict=True):
+    for number, (name, literal) in enumerate(zip(rest[::2], rest[1::2], strict=True), 1):
         # At the start it would otherwise take the sentence before with it.
         value = rf"(?=\S){WITHIN_A_SENTENCE}" if not pattern else ".+?" if literal else ".+"
         group = f"(?P={name})" if f"(?P<{name}>" in pattern else f"(?P<{name}>{value})" if name else f"({value})"
-        pattern += group + re.escape(literal)
+        # Only the last may try a later end. If all did, a text made for it would take minutes.
+        pattern += f"(?{':' if number == len(rest) // 2 else '>'}{group}{re.escape(literal)})"
     return re.compile(rf"(?<!\S){pattern}(?!\S)")

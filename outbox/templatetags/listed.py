@@ -1,13 +1,18 @@
 """What actions and events store, in the reader's language: `{% load listed %}`."""
 
+import re
+
 from django import template
 from pydantic.alias_generators import to_snake
 
+from ironbrain.stored_text import translated
 from outbox import names
 from outbox.kinds import KINDS
 from outbox.models import Action
 from outbox.pages.timeline import PHRASES
 from outbox.templatetags.outline import words
+
+SERVERS_REASON = re.compile(r"Replaced by [0-9a-f-]{36}\.|The account was removed\.")
 
 register = template.Library()
 
@@ -22,6 +27,12 @@ def listed_title(action: Action) -> str:
 @register.filter
 def listed_summary(action: Action) -> str:
     return KINDS[action.kind].listed_summary(action.summary)
+
+
+@register.filter
+def listed_reason(action: Action) -> str:
+    """A person's or an agent's own words stay as they are."""
+    return translated(action.reason) if SERVERS_REASON.fullmatch(action.reason) else action.reason
 
 
 @register.filter

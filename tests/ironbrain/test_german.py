@@ -101,6 +101,23 @@ def test_every_sentence_is_found_in_either_language(german):
         assert {(in_english(text), text) for _, text in pairs} - pairs == set()
 
 
+def test_a_text_that_nearly_fits_a_sentence_in_many_ways_is_left_as_it_is():
+    """Trying every way would take minutes, during which the server answers nobody."""
+    text = ("x could be x, x or x " * 100)[:2000]
+    with override("de"):
+        assert translated(text) == text
+
+
+def test_a_reason_is_translated_only_if_it_is_the_servers(desk, owner):
+    Person.objects.update(language="de")
+    letter = {"to": ["anna@example.org"], "subject": "Lunch"}
+    first = desk.propose("send_email", **letter)
+    second = desk.propose("send_email", **letter, replacesActionId=first["id"])
+    desk.agent.call("reject_action", actionId=second["id"], reason="The message is empty.")
+    assert "Replaced by" not in desk.page(first).text()
+    assert "The message is empty." in desk.page(second).text()
+
+
 def test_a_refusal_holds_english_and_shows_the_readers_language():
     with override("de"):
         refusal = Refusal("conflict", "Mein Server hat mit 503 geantwortet.", "Versuchen Sie es gleich noch einmal.")
