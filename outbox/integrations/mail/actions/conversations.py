@@ -66,6 +66,14 @@ def participants(action: Action, original: Reference) -> frozenset[str]:
     return frozenset(map(in_ascii, {original.sender_address, *(person["address"] for person in people)}))
 
 
+def addressees(action: Action, original: Reference) -> set[str]:
+    """Whom that one email names as having got it."""
+    key, print_ = _key(original.email_id)
+    email = Email.objects.filter(account=action.account_id, id=key, fingerprint__startswith=print_)
+    lists = email.values_list("message__to", "message__cc").first() or ()
+    return {in_ascii(person["address"]) for people in lists for person in people or ()}
+
+
 def ask_server(account: MailAccount, original: Reference) -> None:
     def choose(known: list[Folder]) -> list[Folder]:
         return [f for f in everything(known) if f.role in ("inbox", "sent") or f.name == original.folder]

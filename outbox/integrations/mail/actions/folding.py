@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from outbox.integrations.mail.actions import markup, review
+from outbox.inspection import texts
+from outbox.inspection.recipients import Circle
+from outbox.integrations.mail.actions import conversations, markup, review
 from outbox.integrations.mail.actions.letters import ACTION_IN_MESSAGE_ID, Letter
 from outbox.integrations.mail.models import MailAccount
 from outbox.models import Action, Decision
+from outbox.reads import in_ascii
+from outbox.warnings import Outgoing
 
 MOST_LINES, MOST_CHARACTERS, GIST_CHARACTERS = 4, 300, 240
 
@@ -54,7 +58,7 @@ def parts(action: Action, letter: Letter) -> list[Part]:
     rest, endings = whole, list[Part]()
     for ending in (_quote(action, letter), _signature(letter)):
         if (before := rest.without(ending)) is not None:
-            is_folded = ending.is_long and (ending.fold == "signature" or _is_others_writing(action, letter))
+            is_folded = ending.is_long and (ending.fold == "signature" or _may_go_unread(action, letter))
             rest, endings = before, [ending if is_folded else Part(ending.text, ending.html), *endings]
     return [part for part in (rest, *endings) if part.text or part.html] if any(p.fold for p in endings) else [whole]
 
@@ -67,6 +71,22 @@ def _quote(action: Action, letter: Letter) -> Part:
 def _signature(letter: Letter) -> Part:
     text = letter.signature and f"-- \n{letter.signature}"
     return Part(text, letter.html and markup.from_text(text), "signature")
+
+
+def _may_go_unread(action: Action, letter: Letter) -> bool:
+    """What only goes back to its writer can harm nobody. Whoever tricked the agent may have written the rest."""
+    if not (letter.original and _is_others_writing(action, letter)):
+        return False
+    sender = in_ascii(letter.original.sender_address)
+    others = {each.key for each in letter.recipients} - {sender, letter.sender.key}
+    if others and review.is_reply(action, letter) and others - conversations.addressees(action, letter.original):
+        return False
+    return not others or not (Circle.of(action, Outgoing(recipients=[sender])).strangers or _has_tricks(letter))
+
+
+def _has_tricks(letter: Letter) -> bool:
+    """In a quote these earn no warning, since newsletters are full of them."""
+    return any(texts.check(Outgoing(text=letter.quote, markup=letter.quote_html or None), lambda _domain: True))
 
 
 def _is_others_writing(action: Action, letter: Letter) -> bool:
