@@ -102,7 +102,7 @@ def _prepare(kind: ActionKind[Any, Any], caller: Caller, arguments: ActionArgume
     place = {"owner_id": account.owner_id, "account": account} if account else {"owner_id": caller.person.id}
     action = new_action(caller, kind, arguments, **place, **content.listing_fields(proposal))
     revision = content.freeze(action, proposal.content, number=1)
-    setting = policy.Policy(caller.organization.id).decide(policy.Case.of(action, revision.facts))
+    setting = policy.setting_of(action, revision)
     if setting.mode == Mode.DENY:
         raise policy.denial(kind)
     action.ruling, action.approvers = setting.as_ruling(), setting.approvers

@@ -108,6 +108,9 @@ class RespondInvitation(ActionKind[RespondArguments, Reply]):
     def facts(self, content: Reply) -> dict[str, Any]:
         return {"recipients": [recipient.address for recipient in content.to]}
 
+    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+        return [("send_email", facts)]
+
     def preview(self, action: Action, content: Reply) -> dict[str, Any]:
         sender = content.original.sender_address if content.original else ""
         return {

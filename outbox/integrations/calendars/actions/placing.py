@@ -15,7 +15,7 @@ from outbox.models import Mode
 from ..access import calendars_of, default_among
 from ..ical import invitations
 from ..ical.series import Series, key_of
-from ..models import Entry
+from ..models import Calendar, Entry
 from ..sync import refresh_all
 from .content import Write
 
@@ -35,18 +35,33 @@ def place_for(caller: Caller, account: MailAccount, request: Series) -> Write:
     failures = refresh_all(calendars)
     for entry in Entry.objects.filter(calendar__in=calendars, uid=request.uid).select_related("calendar")[:1]:
         _check_against(request, Series.read(entry.text))
+        if _is_closed(rules, caller, account, entry.calendar):
+            return _nowhere()
         place = {"calendar_id": entry.calendar_id, "calendar_name": entry.calendar.name, "name": entry.name}
         one = {} if request.master or len(request.overrides) > 1 else _slot_in(request, Series.read(entry.text))
         return Write(**place, **one, etag=entry.etag, before=entry.text)
     default = next((calendar for calendar in calendars if calendar.is_default), None) or default_among(
         caller, calendars
     )
-    if default is None:
-        return Write(calendar_id=NO_CALENDAR, calendar_name="", name="")
+    if default is None or _is_closed(rules, caller, account, default):
+        return _nowhere()
     # The meeting may be in a calendar that could not be read, and would then be there twice.
     for failure in failures.values():
         raise failure
     return Write(calendar_id=default.id, calendar_name=default.name, name=f"{uuid4()}.ics")
+
+
+def _nowhere() -> Write:
+    return Write(calendar_id=NO_CALENDAR, calendar_name="", name="")
+
+
+def _is_closed(rules: policy.Policy, caller: Caller, account: MailAccount, calendar: Calendar) -> bool:
+    """Whether a rule forbids writing there, or asks more people for it than for the answer."""
+    place = account.owner_id, caller.agent.id if caller.agent else None, calendar.account_id
+    kinds = [KINDS[name] for name in WRITING_KINDS]
+    settings = [rules.decide(policy.Case(kind, *place, kind.target_facts(calendar.id, ""))) for kind in kinds]
+    asked = rules.for_account(KINDS["respond_invitation"], caller, account).approvers
+    return any(setting.mode == Mode.DENY or setting.approvers > asked for setting in settings)
 
 
 def _slot_in(request: Series, own: Series) -> dict[str, Any]:
