@@ -65,6 +65,7 @@ if (document.querySelector("[data-must-see]") && document.querySelector("[data-c
     const hides = (element) => element.matches("details:not([open], [data-fold])") || overflows(element);
     return parts.some(
       (part) =>
+        part.matches("[data-closely]") ||
         part.querySelector(".notice:is(.warning, .danger)") ||
         [...part.querySelectorAll(`:not(.claim, ${CONTEXT}, ${CONTEXT} *)`)].some(hides),
     );

@@ -153,6 +153,17 @@ def test_a_change_to_what_agents_can_reach_needs_enter_too(visit, monkeypatch, o
     assert waiting() == ["Reach"]
 
 
+def test_among_several_a_change_to_what_agents_can_reach_still_needs_a_closer_look(visit, ordinary, monkeypatch):
+    monkeypatch.setattr(KINDS["send_email"], "always_asks", True)
+    page = visit(f"/outbox/together?id={ordinary('Reach')['id']}")
+    showing(page, "1 action")
+    expect(page.locator(".decision")).to_have_attribute("data-seen", "")
+    for key in "*a":
+        page.keyboard.press(key)
+    expect(page.locator("#heed")).to_be_visible()
+    assert waiting() == ["Reach"]
+
+
 def test_editing_asking_and_taking_back_need_no_pointer(visit, desk, ordinary):
     Membership.objects.update(take_back_seconds=300)
     older, _ = ordinary("Older"), ordinary("Newer")
