@@ -154,10 +154,12 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
 
     def outgoing(self, content: ContentT) -> Outgoing | None:
         """What the common warnings look at; None if nobody else gets to see it."""
-        addresses = self.facts(content).get("recipients")
+        facts = self.facts(content)
+        addresses = facts.get("recipients")
         if not self.reaches_others or addresses == []:
             return None
-        return Outgoing(recipients=addresses or (), text=texts.flattened(self.editable(content)))
+        target = "" if addresses else facts.get("target", "")
+        return Outgoing(recipients=addresses or (), target=target, text=texts.flattened(self.editable(content)))
 
     def warnings(self, action: Action, content: ContentT) -> list[Finding]:
         """Worked out at each proposal and edit, before `action` is saved, so it has to be quick."""

@@ -174,7 +174,8 @@ def denial(kind: ActionKind[Any, Any]) -> Refusal:
 
 def is_held_by(stored_warnings: Iterable[dict[str, Any]], case: Case, setting: Setting) -> bool:
     """Whether a warning turns what the rules allow into a question. One about a recipient whom they name does not."""
-    named = {address for rule in setting.matched if rule.owner_id for address in rule.recipients}
+    own = [rule for rule in setting.matched if rule.owner_id]
+    named = {name.lower() for rule in own for name in (*rule.recipients, rule.target) if name}
     findings = [finding for finding in warnings.loaded(stored_warnings) if finding.recipient not in named]
     return any(case.reaches_others or (case.recipients and not finding.warning.mild) for finding in findings)
 

@@ -18,6 +18,8 @@ class Outgoing:
 
     recipients: Sequence[str] = ()
     """Bare addresses."""
+    target: str = ""
+    """Where it goes instead, such as a room."""
     text: str = ""
     """What the agent wrote."""
     markup: str | None = None
@@ -36,7 +38,7 @@ class Finding(BaseModel):
     code: str
     values: dict[str, str] = {}
     recipient: str = ""
-    """A rule that names this very address is not stopped by the warning."""
+    """A rule that names this very address, or room, is not stopped by the warning."""
     link: str = ""
     """The path of a page that shows the evidence."""
 

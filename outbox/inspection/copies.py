@@ -43,13 +43,13 @@ def addressing(action: Action, recipients: Iterable[str]) -> str:
 
 def check(action: Action, outgoing: Outgoing, text_of: Callable[[str], str]) -> Iterator[Finding]:
     """`text_of` reads the stored content of an action of the same kind."""
-    words, addresses = _words(outgoing.text), set(outgoing.recipients)
+    words, addresses = _words(outgoing.text), {*outgoing.recipients, outgoing.target} - {""}
     if not addresses or words.total() < FEWEST_WORDS:
         return
     for action_id, content in _latest(addressing=addressing(action, addresses), since=timezone.now() - RECENT):
         if action_id not in (action.id, action.replaces_id) and _are_alike(words, _words(text_of(content))):
             # A rule that names the one recipient is there for such things as a daily report.
-            recipient = outgoing.recipients[0] if len(addresses) == 1 else ""
+            recipient = min(addresses) if len(addresses) == 1 else ""
             yield NEAR_COPY.found(recipient=recipient, link=reverse("outbox-action", args=[action_id]))
             return
 

@@ -164,3 +164,13 @@ def test_always_allow_keeps_to_the_room_whatever_it_is_called(owner, ida, tom, r
     later = [agent.call(SEND, roomId=each, body="Der Bus kommt um acht") for each in (room, namesake)]
     assert [action["status"] for action in later] == ["approved", "pending_freigabe"]
     assert "In: Klasse 8c" in owner.browser().get(f"/outbox/{later[0]['id']}").text
+
+
+@pytest.mark.parametrize(("names_room", "status"), [(False, "pending_freigabe"), (True, "approved")])
+def test_a_near_copy_in_a_room_asks_unless_the_rule_names_the_room(owner, ida, tom, room, agent, names_room, status):
+    said = "Der Bus zum Museum kommt morgen um acht Uhr an die Schule"
+    path = f"/settings/rules/like/{agent.call(SEND, roomId=room, body=said)['id']}"
+    save(owner, path) if names_room else owner.set_mode(SEND, "AllowAlways")
+    again, elsewhere = (agent.call(SEND, roomId=each, body=f"{said}!") for each in (room, tom.new_room(ida)))
+    assert [warning["code"] for warning in owner.action(again).warnings] == ["near_copy"]
+    assert (again["status"], owner.action(elsewhere).warnings) == (status, [])
