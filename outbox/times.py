@@ -29,7 +29,8 @@ DAY_FORMATS = (
 EITHER_ORDER = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})")
 WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.? (?=.)")
 BARE_WEEKDAY = re.compile(rf"(?:this |next |last )?(?P<name>{'|'.join(WEEKDAYS)})")
-CLOCK = r"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:\.\d+)?)?)? ?(?P<half>[ap])?(?(half)\.?m\.?)"
+SECONDS = r"(?P<second>\d\d)(?P<fraction>\.\d+)?"
+CLOCK = rf"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?::?{SECONDS})?)? ?(?P<half>[ap])?(?(half)\.?m\.?)"
 OFFSET = r"(?P<offset>z|utc|gmt|(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?)"
 DAY_AND_TIME = re.compile(rf"(?P<day>.+?)(?:(?<=\d)t| at | ){CLOCK} ?{OFFSET}?")
 EXAMPLE = gettext_noop("Write it like 2027-03-15 or 2027-03-15T14:30.")
@@ -74,6 +75,8 @@ def read_time(text: str, zone: tzinfo, field: str, *, strict: bool = True) -> da
         hint = f"{EXAMPLE} A zone's name goes in timeZone."
         raise NotATime("invalid_arguments", f"{field}: " + _("“%s” is not a date or time.") % text[:60], hint)
     clock = datetime.combine(day, time()) + _clock(match, field)
+    if not strict:  # A bound may be the very time that a list has shown. Nothing is planned to less than a second.
+        clock += timedelta(seconds=float(match["fraction"] or 0))
     if match["offset"]:
         return clock.replace(tzinfo=_offset(match, field)).astimezone(zone)
     return on_the_clock(clock, zone, field) if strict else clock.replace(tzinfo=zone)

@@ -45,3 +45,15 @@ def test_an_unclear_bound_is_refused_with_its_cause(typed, cause):
 def test_lists_take_a_day_in_words(owner, propose, tool):
     propose(agent := owner.agent("mail:write", "inbox/events"))
     assert [bool(agent.call(tool, since=day)["items"]) for day in ("yesterday", "tomorrow")] == [True, False]
+
+
+def test_a_time_that_a_list_has_shown_divides_it_at_that_very_item(owner, propose):
+    agent = owner.agent("mail:write", "inbox/events")
+    for subject in "ABC":
+        propose(agent, subject=subject)
+
+    def listed(**bound):
+        return agent.call("events_list", types="action.proposed", **bound)["items"]
+
+    first, second, third = listed()
+    assert (listed(before=second["timestamp"]), listed(since=second["timestamp"])) == ([first], [second, third])
