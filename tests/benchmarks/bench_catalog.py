@@ -13,7 +13,7 @@ from django.test.utils import setup_test_environment
 from tests.benchmarks.bench_serve import megabytes
 from tests.benchmarks.catalog import offline, table
 from tests.benchmarks.harness import DATABASE
-from tests.benchmarks.rows import Row
+from tests.benchmarks.rows import Row, at_most
 
 SMALL = {"messages": 1000, "actions": 1000, "accounts": 2}
 LARGE = {"messages": 100_000, "actions": 100_000, "accounts": 200}
@@ -38,19 +38,21 @@ def run(bench):
     found = pages.Pages(stage)
     small += walk(lambda name: True)
 
-    actions = size["actions"] if bench.whole else LARGE["actions"] // 10
-    grower.grow_history(actions)
-    large = walk(lambda name: name in table.ALL_DATA)
+    actions, large = size["actions"] if bench.whole else LARGE["actions"] // 10, []
+    if not bench.whole:
+        grower.grow_history(actions)
+        large += walk(lambda name: name in table.ALL_DATA)
 
     grower.grow_to(**size)
     large += operations.walk(stage)
     memory = megabytes(installation, "Pss")
-    large += walk(lambda name: name not in table.ALL_DATA)
+    large += walk(lambda name: bench.whole or name not in table.ALL_DATA)
 
     entries = table.entries(small, large, actions=actions)
     (bench.output / f"catalog-{DATABASE.lower()}.md").write_text(table.markdown(entries, found.others()))
     yield from table.summary(entries)
-    yield Row("`serve`, memory of all processes after the large walk (PSS)", memory, "MB")
+    yield Row("Routes that gave no page and are no form's target", sum(s != 405 for s in found.others().values()), "")
+    yield at_most("`serve`, memory of all processes after the large walk (PSS)", memory, 400, "MB")
     assert not stage.failures, "\n".join(stage.failures)
 
 

@@ -1,10 +1,15 @@
 """The Outbox's pages, with a long history behind them."""
 
+import re
+import statistics
+from collections import namedtuple
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import httpx2
 
-from tests.benchmarks.rows import Row, at_most, median_ms, time_ms
+from tests.benchmarks.rows import Row, at_most, median_ms, medians_ms, time_ms
 from tests.lab.installation import LOGIN_PASSWORD, OWNER
 
 APPROVER, COLLEAGUE = "approver@example.test", "colleague@example.test"
@@ -19,15 +24,14 @@ if connection.vendor == "postgresql":  # as autovacuum would have done in all th
     connection.cursor().execute("VACUUM ANALYZE")
 """
 WITH_WARNINGS = {"body": "See the attached file.\u200b", "to": ["stranger@elsewhere.example"]}
+HIDDEN = re.compile(r'name="(csrfmiddlewaretoken|revision|digest|attempts)" value="(\w+)"')
+History = namedtuple("History", "installation ours count waiting")
 
 
 def run(bench):
-    installation, ours = bench.ours(bench.provider())
-    for email in (APPROVER, COLLEAGUE):
-        installation.adduser(email)
     count = bench.size(100_000)
-    installation.run("shell", "--command", SEED.format(count=count, approver=APPROVER))
-    waiting = [ours.call("enqueue_send_email", subject=f"No. {n}", **WITH_WARNINGS) for n in range(20)]
+    small, large = (with_history(bench, size) for size in (count // 10, count))
+    installation, waiting = large.installation, large.waiting
 
     for work, email, path, expected in (
         (f"The Outbox page: {count:,} past actions, 20 waiting with warnings", OWNER, "/outbox", "badge warning"),
@@ -40,11 +44,55 @@ def run(bench):
             assert expected in browser.get(path).text
             yield at_most(work, median_ms(lambda path=path: browser.get(path).raise_for_status(), runs=50), 50)
 
+    few, many = lists(bench, small), lists(bench, large)
+    for name in few:
+        usual, grown = medians_ms(few[name], many[name], runs=50)
+        yield at_most(f"{name}, at ten times the actions", grown / usual, 1.3, "times")
+
     with signed_in(installation, OWNER) as browser:
         search = median_ms(lambda: browser.get("/outbox/history?q=absent").raise_for_status(), runs=5)
         yield Row("A search of all of them that finds nothing", search, "ms")
         export = time_ms(lambda: browser.get("/outbox/history.csv").raise_for_status())
         yield Row("Exporting all of them as CSV", export / 1000, "s")
+        presses = [time_ms(confirm_button(browser, action)) for action in waiting]
+        yield Row("Confirm, until the page that follows", statistics.median(presses), "ms")
+
+
+def with_history(bench, count):
+    installation, ours = bench.ours(bench.provider())
+    for email in (APPROVER, COLLEAGUE):
+        installation.adduser(email)
+    installation.run("shell", "--command", SEED.format(count=count, approver=APPROVER))
+    waiting = [ours.call("enqueue_send_email", subject=f"No. {n}", **WITH_WARNINGS) for n in range(20)]
+    return History(installation, ours, count, waiting)
+
+
+def lists(bench, history):
+    browser, listing = bench.enter_context(signed_in(history.installation, OWNER)), partial(full_page, history.ours)
+    half_way = datetime.now(UTC) - timedelta(days=1, minutes=history.count // 4)  # see `add_history`
+    return {
+        "`list_actions`": listing,
+        "A page in the middle of it": partial(listing, cursor=listing(before=half_way.isoformat())["nextCursor"]),
+        "The Outbox page": lambda: browser.get("/outbox").raise_for_status(),
+        "The history's first page": lambda: browser.get("/outbox/history").raise_for_status(),
+    }
+
+
+def full_page(ours, **arguments):
+    page = ours.call("list_actions", **arguments)
+    assert page["nextCursor"], page
+    return page
+
+
+def confirm_button(browser, action):
+    path = f"/outbox/{action['id']}"
+    form = dict(HIDDEN.findall(browser.get(path).text))
+
+    def press():
+        following = browser.post(f"{path}/confirm", data=form, follow_redirects=True).raise_for_status()
+        assert f"{path}/confirm" not in following.text
+
+    return press
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from tests.benchmarks.bench_mail import index_database, moment_when
 from tests.benchmarks.bench_send import allow_confirming, confirm_and_wait
 from tests.benchmarks.harness import RTT_MS, Provider
 from tests.benchmarks.peer import RECIPIENT
-from tests.benchmarks.rows import at_most, rounded, time_ms
+from tests.benchmarks.rows import at_least, at_most, rounded, time_ms
 from tests.lab.background import eventually
 from tests.lab.proxies import DelayProxy
 
@@ -48,17 +48,25 @@ def run(bench):
         )
     syncing = "SELECT count(*) FROM mailindex_accountindex WHERE synced_at IS NULL"
     rounds = itertools.takewhile(lambda _: database.execute(syncing).fetchall()[0][0], range(3 * ROUNDS))
+    indexed, sent = database.execute(INDEXED).fetchall()[0][0], calls.sent
     yield from compare("During a first sync", usual, calls.percentiles(rounds))
+    # Or the calls met no load, or were too few for a percentile.
+    yield at_least("Messages indexed meanwhile", database.execute(INDEXED).fetchall()[0][0] - indexed, 2000, "")
+    yield at_least("Sends timed meanwhile", calls.sent - sent, bench.size(ROUNDS // 2), "")
 
 
 class Calls:
     def __init__(self, ours, account):
-        self.ours, self.account, self.numbers = ours, account, itertools.count()
+        self.ours, self.account, self.numbers, self.sent = ours, account, itertools.count(), 0
         self.ids = itertools.cycle(item["id"] for item in ours.call("list_emails", accountId=account)["items"])
 
     def enqueue(self):
         letter = {"to": [RECIPIENT], "subject": f"Meeting {next(self.numbers)}", "body": BODY}
         self.action = self.ours.call("enqueue_send_email", accountId=self.account, **letter)
+
+    def send(self):
+        confirm_and_wait(self.ours, self.action)
+        self.sent += 1
 
     def list(self):
         assert "stale" not in self.ours.call("list_emails", accountId=self.account)
@@ -70,7 +78,7 @@ class Calls:
             "a read": lambda: self.ours.call("get_email", emailId=next(self.ids)),
             "an enqueue": self.enqueue,
         }
-        works = [*quick.items()] * CALLS_PER_SEND + [("a send", lambda: confirm_and_wait(self.ours, self.action))]
+        works = [*quick.items()] * CALLS_PER_SEND + [("a send", self.send)]
         samples = {name: [] for name, _ in works}
         for _ in rounds:
             for name, work in works:

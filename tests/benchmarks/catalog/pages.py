@@ -14,15 +14,19 @@ from django.urls import Resolver404, get_resolver, resolve
 from ironbrain.accounts.invitations import invite
 from ironbrain.accounts.models import ConnectedAccount, Person
 from ironbrain.accounts.resets import link_from_operator
+from outbox.content import thaw
+from outbox.inspection.recipients import evidence_path
 from outbox.models import Action, Rule, Status
 from tests.benchmarks.catalog.timing import SLOW_MS, Http, count_queries, typical_ms
 from tests.benchmarks.rows import time_ms
 from tests.ironbrain.accounts.oauth.flow import Flow
 from tests.lab.installation import LOGIN_PASSWORD, OWNER
+from tests.outbox.examples import MAIL
 
 LINK = re.compile(r'(?:href|hx-get)="([^"#]+)')
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 GUESSES = 100
+FILE = {"name": "notes.txt", "contentBase64": "Tm90ZXM="}
 
 
 class Pages:
@@ -94,6 +98,11 @@ def unlinked(stage, action_id):
     stage.member.set_mode("trash_email", "Ask")
     yield f"/settings/rules/{Rule.objects.get().id}"
     yield f"/outbox/older?section=waiting&after={action_id}"
+    stage.limit_agent(stage.grown.account_ids)
+    yield evidence_path("mail", stage.agent.call("list_emails")["items"][0]["id"])
+    action = stage.member.action(stage.agent.call("enqueue_send_email", **MAIL, attachments=[FILE]))
+    yield f"/outbox/{action.id}/files/{thaw(action, action.current_revision()).attachments[0].key}"
+    stage.limit_agent(None)
     yield Flow(None).url()
     yield urlsplit(invite(caller, "invited@example.test", "member")).path
     yield urlsplit(link_from_operator(Person.objects.exclude(id=caller.person.id).first())).path
