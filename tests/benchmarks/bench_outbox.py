@@ -4,7 +4,6 @@ import re
 import statistics
 from collections import namedtuple
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import httpx2
@@ -69,10 +68,13 @@ def with_history(bench, count):
 
 def lists(bench, history):
     browser, listing = bench.enter_context(signed_in(history.installation, OWNER)), partial(full_page, history.ours)
-    half_way = datetime.now(UTC) - timedelta(days=1, minutes=history.count // 4)  # see `add_history`
+    middle, passed = None, 0
+    while passed < history.count // 2:
+        page = listing(limit=200, cursor=middle)
+        middle, passed = page["nextCursor"], passed + len(page["items"])
     return {
         "`list_actions`": listing,
-        "A page in the middle of it": partial(listing, cursor=listing(before=half_way.isoformat())["nextCursor"]),
+        "A page in the middle of it": partial(listing, cursor=middle),
         "The Outbox page": lambda: browser.get("/outbox").raise_for_status(),
         "The history's first page": lambda: browser.get("/outbox/history").raise_for_status(),
     }
