@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
+from uuid import UUID
 
-from django.db.models import CharField, UUIDField
+from django.db.models import Count, Max, UUIDField
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
@@ -44,10 +46,14 @@ MIXED_SCRIPTS = WarningType(
     grave=True,
 )
 
-_reached = Prepared(
-    lambda account, address: Correspondent.objects.filter(account=account, address=address).values_list("id"),
+_tally = Prepared(
+    lambda account: (
+        Correspondent.objects.filter(account=account)
+        .values("account")
+        .annotate(Count("id"), Max("id"))
+        .values_list("id__count", "id__max")
+    ),
     account=UUIDField(),
-    address=CharField(),
 )
 
 
@@ -76,15 +82,12 @@ class Circle:
     def of(cls, action: Action, outgoing: Outgoing) -> "Circle":
         books = [book for books_for in ADDRESS_BOOKS for book in books_for(action)] if outgoing.recipients else []
         addresses = dict.fromkeys(map(reads.in_ascii, outgoing.recipients))
-        strangers = [
-            address
-            for address in addresses
-            if address not in outgoing.own
-            and not any(address in book.written_to for book in books)
-            and not _reached(account=action.account_id, address=address)
-        ]
+        unlisted = [a for a in addresses if a not in outgoing.own and not any(a in book.written_to for book in books)]
+        tally = _tally.first(account=action.account_id) if unlisted else None
+        reached, their_domains = _reached(action.account_id, tally) if tally else (set(), Domains())
+        strangers = [address for address in unlisted if address not in reached]
         at_hand = Domains(map(domain_of, {*outgoing.own, *addresses} - set(strangers)))
-        return cls(books, [at_hand, *(book.domains for book in books)], strangers)
+        return cls(books, [at_hand, their_domains, *(book.domains for book in books)], strangers)
 
     def knows_domain(self, domain: str) -> bool:
         return any(known.covers(domain) for known in self.domains)
@@ -116,6 +119,13 @@ def evidence_path(source: str, item: str) -> str:
 
 def domain_of(address: str) -> str:
     return address.rpartition("@")[2]
+
+
+@lru_cache(maxsize=50)
+def _reached(account_id: UUID, tally: object) -> tuple[set[str], Domains]:
+    """Whom the account's actions have reached, and their domains. They are read again when the tally changes."""
+    addresses = set(Correspondent.objects.filter(account=account_id).values_list("address", flat=True))
+    return addresses, Domains(domain_of(address) for address in addresses if "@" in address)
 
 
 def _imitation(address: str, circle: Circle) -> Iterator[Finding]:

@@ -107,6 +107,16 @@ def test_a_reply_to_someone_outside_the_thread(desk):
     assert codes(desk, outside) == ["outside_thread"]
 
 
+def test_an_account_without_a_sent_folder_knows_the_domains_it_has_reached(owner, propose):
+    def warned(to):
+        return [warning["code"] for warning in owner.action(propose(to=to)).warnings]
+
+    assert warned("pay@paypa1.example") == ["first_time_recipient"]
+    assert owner.carry_out(propose(to="help@paypal.example")).status == "succeeded"
+    assert warned("pay@paypa1.example")[0] == "look_alike_domain"
+    assert "first_time_recipient" not in warned("help@paypal.example")
+
+
 def test_a_near_copy_links_the_earlier_action(desk):
     first = send(desk, body=LETTER)
     second = send(desk, body=LETTER.replace("well", "fine"))

@@ -91,6 +91,7 @@ class Written(Heading):
 
 
 class Detail(InThread, Written):
+    snippet: str
     cc: list[Person]
     reply_to: list[Person]
     message_id: str
@@ -150,6 +151,7 @@ class Reader:
         cc, more_cc = _first(message.cc, 6000)
         attachments, more_attachments = _first(list(map(attachment_fields, message.attachments)), 14_000)
         return self._heading(email, room_for_recipients=6000) | {
+            "snippet": message.snippet,
             "cc": cc,
             "more_cc": more_cc,
             "bcc": _first(message.bcc, 3000)[0] or None,

@@ -163,6 +163,7 @@ def test_a_search_that_finds_nothing_says_where_it_looked(box):
     found = box.list(query="offer", mailbox="all")
     assert "hint" not in found
     assert found["items"][0]["snippet"].endswith("…")
+    assert box.agent.call("get_email", emailId=found["items"][0]["id"]).items() >= found["items"][0].items()
     assert "Only get_thread" in box.agent.refused("get_email", emailId=found["items"][0]["threadId"])["hint"]
 
 
