@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import NotSupportedError
 from django.db.backends.postgresql import base
 
 TRUSTED_SECONDS = 0.5
@@ -35,5 +36,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
             try:
                 self._prepare_cursor(self._cursors[sql]).execute(sql, parameters)  # type: ignore[attr-defined]
                 return list(self._cursors[sql].fetchall())
+            except NotSupportedError:  # A migration has changed a column's type. The plan would fail for good.
+                self.close_at = time.monotonic()
+                raise
             finally:
                 driver.prepare_threshold = usual

@@ -11,7 +11,9 @@ from django.db import transaction
 from ironbrain.accounts.kinds import ACCOUNT_KINDS
 from ironbrain.accounts.sealing import unseal
 from ironbrain.catalog.registry import OPERATIONS
+from ironbrain.events.models import Event
 from ironbrain.server.databases import migrate
+from outbox.models import Blob
 from tests.cast import join
 from tests.catalog.test_access import MARKER, examples_of
 from tests.ironbrain.server.test_backups import tables
@@ -81,3 +83,21 @@ def test_erasing_leaves_no_trace(members, with_organization, monkeypatch):
         call_command("erase", "--person", member.person.email, "--yes")
     assert [row for row in stored().lower().split("}, {") if MARKER in row] == []
     assert secrets() == ["ironbrain"]  # the proof of the key
+
+
+def test_awkward_values_survive_a_restore_in_every_batch(transactional_db, owner, installation, settings, tmp_path):
+    settings.DATA_DIR, settings.SEALING_KEYS, settings.SECRET_KEY = tmp_path, settings.SEALING_KEYS, "signing"
+    migrate()
+    texts = ["", "\\N", "\\.", "a\tb", "a\r\nb\n", "C:\\new", "null", "\u2028😀", " %s "]
+    events = (
+        Event(organization=owner.organization, sequence=1000 + n, type=text, data={text: [text, None, n % 2, True]})
+        for n, text in enumerate(texts * 50)
+    )
+    Event.objects.bulk_create(events)
+    Blob.objects.bulk_create(Blob(str(n), data) for n, data in enumerate([b"", b"\\N\n", bytes(range(256))]))
+    call_command("backup", backup := tmp_path / "backup.zip")
+    installation.run("restore", backup)
+    installation.run("backup", again := tmp_path / "again.zip")
+    old, new = tables(backup), tables(again)
+    assert len(new["events_event"]) >= 450
+    assert {name for name in old if old[name] != new[name]} <= CHANGED_BY_A_RESTORE
