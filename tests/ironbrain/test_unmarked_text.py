@@ -23,7 +23,9 @@ VERBATIM = "script, code, pre, kbd, textarea, bdi, .mono, .plaintext, body [lang
 SAME_IN_GERMAN = {"Ironbrain", "IServ", "ms", "OAuth", "CalDAV", "Google", "Outlook", "Microsoft"}
 CLASS_BLOCK = re.compile(r"{% block \w+ %}(?:narrow|wide|review){% endblock %}")
 # What the tests' own mail, servers and tools say, and what a page quotes.
-SAMPLES = re.compile(r"„.*?“|^Invitation$|No such user|.*quokka|\bsearch\b|^(Adds|Counts) .*|^One line$|\bNotes\b")
+SAMPLES = re.compile(
+    r"„.*?“|^Invitation$|No such user|.*quokka|\bsearch\b|^(Adds|Counts) .*|^(One line|title|body .*)$|\bNotes\b"
+)
 
 # Only an agent's own call, or the command line, can meet these: each is a part of "file: message".
 FOR_AGENTS = (
