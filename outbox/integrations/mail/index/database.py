@@ -1,6 +1,5 @@
 """The index's database: its lock, and the bulk writes that the ORM makes ten times too slow for a first sync."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +9,7 @@ from django.db import connections, router, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
 from django.utils.translation import gettext as _
+from pydantic_core import to_json
 
 from ironbrain.catalog.errors import Refusal
 from outbox.integrations.mail.index.models import AccountIndex
@@ -38,7 +38,7 @@ def execute_for(sql: str, types: Sequence[str | None], rows: Iterable[Sequence[A
     columns = ", ".join(f"(cells ->> {at})::{name} AS c{at}" for at, name in enumerate(types))
     with connection().cursor() as cursor:
         given = f"WITH given AS (SELECT {columns} FROM jsonb_array_elements(%s) AS cells)"
-        cursor.execute(f"{given} {sql}", [json.dumps(list(rows), default=str, ensure_ascii=False)])
+        cursor.execute(f"{given} {sql}", [to_json(list(rows)).decode()])
 
 
 def insert(model: type[Model], account_id: UUID, rows: Sequence[dict[str, Any]]) -> None:
@@ -78,4 +78,5 @@ def analyze() -> None:
     if connection().vendor == "postgresql":
         with connection().cursor() as cursor:
             cursor.execute("ANALYZE (SKIP_LOCKED) mailindex_email")
-            cursor.execute("SELECT gin_clean_pending_list('words_words')")  # which each search would read through
+            # A GIN index keeps its new entries in a list, which each search would read through.
+            cursor.execute("SELECT gin_clean_pending_list('words_words'), gin_clean_pending_list('email_trigrams')")

@@ -7,7 +7,7 @@ from django.db.models import Exists, F, Func, IntegerField, OuterRef, Q, QuerySe
 from django.db.models.lookups import GreaterThan
 
 from ironbrain.folding import fold
-from outbox.integrations.mail.index import fulltext, store
+from outbox.integrations.mail.index import database, fulltext, store
 from outbox.integrations.mail.index.models import Email, Folder
 
 ORDER = ("arrived", "uid", "id")
@@ -39,17 +39,11 @@ class Filters:
         return bool(asked) or self.terms is not None or self.has_attachment is not None
 
 
-class _Offset(Func):
-    """A third quicker than LIKE, and without wildcards to escape."""
-
-    function, output_field = "strpos", IntegerField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        return self.as_sql(compiler, connection, function="instr", **context)
-
-
-def contains(folded_column: str, text: str) -> GreaterThan:
-    return GreaterThan(_Offset(folded_column, Value(fold(text))), 0)
+def contains(folded_column: str, text: str) -> Q:
+    if database.connection().vendor == "postgresql":  # whose trigram index serves LIKE
+        return Q(**{f"{folded_column}__contains": fold(text)})
+    # A third quicker than LIKE.
+    return Q(GreaterThan(Func(folded_column, Value(fold(text)), function="instr", output_field=IntegerField()), 0))
 
 
 def find(places: list[Folder], filters: Filters) -> tuple[list[Position], int]:
