@@ -63,5 +63,10 @@ for (const select of document.querySelectorAll("select[data-guess-time-zone]")) 
   if ([...select.options].some((option) => option.value === zone)) select.value = zone;
 }
 
+// The organization switcher closes as a menu does.
+const closeSwitcher = () => document.querySelector(".switcher")?.removeAttribute("open");
+document.addEventListener("click", ({ target }) => target.closest(".switcher") || closeSwitcher());
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeSwitcher());
+
 // Opening a disclosure that holds a text box puts the cursor in it.
 document.addEventListener("toggle", ({ target }) => target.open && target.querySelector("textarea")?.focus(), true);

@@ -96,5 +96,12 @@ addEventListener("pageshow", tally);
 showSwitch();
 tally();
 for (const control of document.querySelectorAll("[data-key]")) control.ariaKeyShortcuts = control.dataset.key;
+
+// The cursor starts in a form's faulty field, or else at [data-first] or in its text box. It does not scroll away from
+// an error above the form.
+function startTyping(form) {
+  const field = form.querySelector("[aria-invalid=true]") ?? form.querySelector("[data-first], textarea");
+  field?.focus({ preventScroll: Boolean(form.querySelector(".notice.danger")) });
+}
 // Not on a phone, whose keyboard would cover the form.
-if (matchMedia("(hover: hover)").matches) document.querySelector("[data-starts-typing] textarea")?.focus();
+if (matchMedia("(hover: hover)").matches) document.querySelectorAll("[data-starts-typing]").forEach(startTyping);

@@ -26,7 +26,7 @@ def _time(label: Any) -> forms.TimeField:
 class AppointmentForm(forms.Form):
     template_name = "calendars/edit.html"
 
-    summary = forms.CharField(label=_("Title"), max_length=1000)
+    summary = forms.CharField(label=_("Title"), max_length=1000, widget=forms.TextInput({"data-first": True}))
     calendar = forms.ChoiceField(label=_("Calendar"), required=False)
     all_day = forms.BooleanField(label=_("All day"), required=False)
     start_day, start_time = _day(_("First day")), _time(_("From"))
@@ -82,6 +82,14 @@ class AppointmentForm(forms.Form):
                 self.add_error(name, _("Give a time, or choose “All day”."))
         if typed.get("start_day") and typed.get("end_day") and typed["end_day"] < typed["start_day"]:
             self.add_error("end_day", _("The last day is before the first."))
+        if self._ends_too_early():
+            self.add_error("end_time", _("The end is not after the start."))
+
+    def _ends_too_early(self) -> bool:
+        typed = self.cleaned_data
+        if TIME_FIELDS.intersection(self.errors) or TIME_FIELDS.isdisjoint(self.changed_data) or typed["all_day"]:
+            return False
+        return bool((typed["end_day"], typed["end_time"]) <= (typed["start_day"], typed["start_time"]))
 
     def asked(self) -> Fields:
         """What was proposed, with the fields that the person changed. The others keep their exact value."""

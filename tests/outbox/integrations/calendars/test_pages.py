@@ -132,7 +132,8 @@ def test_in_a_browser_the_timeline_is_drawn_and_a_bad_edit_is_explained(live_ser
     page.get_by_role("link", name="Edit").click()
     page.fill("[name=end_time]", "11:00")
     page.get_by_role("button", name="Save changes").click()
-    assert "is not after the start" in page.get_by_role("alert").inner_text()
+    assert page.locator(".errorlist").inner_text() == "The end is not after the start."
+    page.locator("[name=end_time]:focus").wait_for()
     page.fill("[name=end_time]", "12:30")
     page.get_by_role("button", name="Save changes").click()
     page.get_by_text("No clash").wait_for()

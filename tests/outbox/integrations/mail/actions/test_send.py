@@ -191,6 +191,9 @@ class TestRecipients:
         assert report["status"] == "succeeded"
         assert statuses(report) == {ANNA: "succeeded", "nobody@example.org": "failed", BEA: "succeeded"}
         assert report["result"]["warnings"] == ["It was not sent to: nobody@example.org."]
+        assert [reply.text() for reply in desk.page(report).css("#outcomes .row-main span")] == [
+            "550 5.1.1 No such user"
+        ]
 
     def test_all_are_refused(self, desk):
         report = desk.do("send_email", **HELLO | {"to": "nobody@example.org"})
