@@ -29,6 +29,7 @@ from .sync import refresh_all
 from .typed import reminders
 
 READ: dict[str, Any] = {"scope": KIND, "account_kind": KIND}
+LISTING = READ | {"preview_template": "calendars/held_read.html"}
 ROOM_FOR_DESCRIPTION, MOST_ATTENDEES = 12_000, 100
 
 
@@ -66,13 +67,13 @@ def list_calendars(caller: Caller, arguments: Long) -> results.Calendars:
     return results.Calendars(**page_of(calendars, arguments, "calendars", _by_name, item, stale=stale))
 
 
-@operation("GET calendars/appointments", reads=_accounts_to_list, **READ)
+@operation("GET calendars/appointments", reads=_accounts_to_list, **LISTING)
 def list_appointments(caller: Caller, arguments: ListArguments) -> results.Appointments:
     """Appointments in one calendar, by date and range, or from start to end."""
     return _listing(caller, [access.access_calendar(calendars_of(caller), arguments.calendar_id)], arguments)
 
 
-@operation("GET calendars/agenda", reads=_accounts_to_list, **READ)
+@operation("GET calendars/agenda", reads=_accounts_to_list, **LISTING)
 def get_agenda(caller: Caller, arguments: AgendaArguments) -> results.Appointments:
     """Appointments in all calendars, merged. Names any calendar that failed."""
     return _listing(caller, calendars_of(caller), arguments)

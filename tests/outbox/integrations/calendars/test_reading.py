@@ -248,7 +248,9 @@ def test_a_held_read_shows_nothing_until_it_is_granted(publish, owner, agent):
         assert held["status"] == "pending_freigabe"
         assert "Review" not in json.dumps(held)
     assert not feed.requests
-    assert "Review" in owner.browser().get(f"/outbox/{held['id']}").text
+    shown = owner.browser().get(f"/outbox/{held['id']}").text
+    assert "Review" in shown
+    assert item["start"] not in shown
     owner.confirm(held)
     grant = agent.call("get_action", actionId=held["id"])["grantToken"]
     assert summaries(agent.call("get_agenda", grantToken=grant, **WEEK)) == ["Review"]
