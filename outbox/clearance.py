@@ -46,9 +46,8 @@ class Clearance:
             return ""
         if action.due_at and action.not_before and timezone.now() - action.not_before > OVERDUE_AFTER:
             return gettext_noop("Its time passed hours ago, so it may no longer fit.")
-        if self.setting.approvers > action.approvers or (
-            self.approval.mode and not self.setting.allows(action.confidence)
-        ):
+        is_allowed = self.setting.allows(action.confidence) and not self.setting.objection(self.kind, action.confidence)
+        if self.setting.approvers > action.approvers or (self.approval.mode and not is_allowed):
             return gettext_noop("The rules have changed since it was approved.")
         return ""
 

@@ -39,7 +39,7 @@ def freeze(action: Action, content: Any, *, number: int, editor: Person | None =
         content=text,
         digest=digest(action, text),
         fingerprint=digest(action, content.model_dump_json(exclude=kind.varying_fields)),
-        addressing=addressing(action, facts.get("recipients") or [facts.get("target", "")]),
+        addressing=addressing(action, facts),
         facts=facts,
         editor=editor,
     )

@@ -86,7 +86,7 @@ def approve(
         fields |= {"not_before": start, "expires_at": start + LIFETIME, "may_have_happened": False, "error": None}
         states.move(action, Status.APPROVED, by=by, event="allowed" if setting else "approved", **fields)
     decision = _note(revision, Decision.Verdict.APPROVED, by, setting.mode if setting else "")
-    if setting and (capped := [rule for rule in setting.matched if rule.daily_cap]):
+    if setting and (capped := setting.capped_rules):
         decision.rules.add(*capped)
 
 

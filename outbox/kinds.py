@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
@@ -112,6 +112,10 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     """Only a rule that names the account and the upstream tool can let it run without asking."""
     always_asks = False
     """No rule can let it run without asking, because it changes what agents can reach."""
+    amounts_to: tuple[str, ...] = ()
+    """Other kinds whose `Deny`, two approvers and daily caps it must be no way round. See `facts_as`."""
+    asks_with_them = ""
+    """If it also asks whenever one of those would: the reason to give."""
     runs_despite_problem = False
     """It does not wait for the account's login to be repaired."""
     rule_conditions: tuple[str, ...] | None = None
@@ -137,6 +141,10 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
         """What rules match on: `recipients` (bare addresses), `folder` or `folders`, `tool`, and `target_facts`."""
         return {}
 
+    def facts_as(self, kind: str, facts: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        """Its facts as one of the kinds that it `amounts_to`; None if this action is no such thing."""
+        return facts
+
     def target_facts(self, id: object, name: str) -> dict[str, str]:
         """The facts for one place. Rules match its id, since others can choose a name."""
         return {"target": f"{self.target_type}:{id}", "target_name": name}
@@ -144,6 +152,10 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     def preview(self, action: Action, content: ContentT) -> dict[str, Any]:
         """What `preview_template` gets beside `action` and `content`."""
         return {}
+
+    def needs_closer_look(self, action: Action, content: ContentT) -> bool:
+        """Whether one key is too little to confirm it, even without a warning."""
+        return self.always_asks
 
     def listed_title(self, title: str) -> str:
         """Title and summary are stored in English. A kind that words them itself translates them here."""
@@ -154,19 +166,19 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
 
     def outgoing(self, content: ContentT) -> Outgoing | None:
         """What the common warnings look at; None if nobody else gets to see it."""
-        facts = self.facts(content)
-        addresses = facts.get("recipients")
+        addresses = self.facts(content).get("recipients")
         if not self.reaches_others or addresses == []:
             return None
-        target = "" if addresses else facts.get("target", "")
-        return Outgoing(recipients=addresses or (), target=target, text=texts.flattened(self.editable(content)))
+        return Outgoing(recipients=addresses or (), text=texts.flattened(self.editable(content)))
 
     def warnings(self, action: Action, content: ContentT) -> list[Finding]:
         """Worked out at each proposal and edit, before `action` is saved, so it has to be quick."""
         outgoing = self.outgoing(content)
-        return self.inspect(action, outgoing, recipients.Circle.of(action, outgoing)) if outgoing else []
+        return self.inspect(action, content, outgoing, recipients.Circle.of(action, outgoing)) if outgoing else []
 
-    def inspect(self, action: Action, outgoing: Outgoing, circle: recipients.Circle) -> list[Finding]:
+    def inspect(
+        self, action: Action, content: ContentT, outgoing: Outgoing, circle: recipients.Circle
+    ) -> list[Finding]:
         """The warnings that all kinds share."""
 
         def text_of(stored: str) -> str:
@@ -176,7 +188,7 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
         return [
             *recipients.check(action, outgoing, circle),
             *texts.check(outgoing, circle.knows_domain),
-            *(copies.check(action, outgoing, text_of) if self.reaches_others else ()),
+            *(copies.check(action, self.facts(content), outgoing.text, text_of) if self.reaches_others else ()),
         ]
 
     def news(self, action: Action, content: ContentT) -> list[Finding]:
@@ -225,10 +237,6 @@ class ActionKind(Generic[ArgumentsT, ContentT]):
     def undo(self, caller: Caller, action: Action, content: ContentT) -> tuple[str, Proposal[Any]]:
         """The name of the kind, and the proposal, that takes back a finished action."""
         raise NotImplementedError
-
-    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-        """Other kinds, each with its facts, whose `Deny` or two approvers it must be no way round."""
-        return []
 
 
 KINDS: dict[str, ActionKind[Any, Any]] = {}

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.db.models import UUIDField
+from django.db.models import Q, UUIDField
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -53,6 +53,12 @@ class Case:
         """Archiving by month can fill several."""
         return {name.casefold() for name in self.facts.get("folders") or [self.facts.get("folder", "")]}
 
+    @cached_property
+    def equivalents(self) -> list["Case"]:
+        """The same action as each other kind that it amounts to."""
+        others = ((KINDS[name], self.kind.facts_as(name, self.facts)) for name in self.kind.amounts_to)
+        return [replace(self, kind=kind, facts=facts) for kind, facts in others if facts is not None]
+
     @property
     def reaches_others(self) -> bool:
         """An appointment without attendees is of a kind that can reach others, and does not."""
@@ -71,6 +77,8 @@ class Setting:
     """The rule that decides; None if the kind's default does."""
     matched: Sequence[Rule] = ()
     """Every rule that applies and is not overridden. The caps of all of them count."""
+    others: Mapping[str, "Setting"] = field(default_factory=dict)
+    """By kind, what holds for all that the action amounts to."""
 
     @property
     def approvers(self) -> int:
@@ -85,6 +93,18 @@ class Setting:
         """The agent's own confidence never lets it act without bound."""
         return self.mode == Mode.ALLOW_AUTO and not (self.rule and self.rule.daily_cap)
 
+    @property
+    def capped_rules(self) -> set[Rule]:
+        return {rule for each in (self, *self.others.values()) for rule in each.matched if rule.daily_cap}
+
+    def capped_kinds(self, own: str) -> list[str]:
+        """Those whose default cap holds."""
+        return [kind for kind, each in {own: self, **self.others}.items() if each.has_default_cap]
+
+    def objection(self, kind: ActionKind[Any, Any], confidence: float | None) -> str:
+        """Why the rules for another kind make it ask, if they do."""
+        return "" if all(each.allows(confidence) for each in self.others.values()) else kind.asks_with_them
+
     def allows(self, confidence: float | None) -> bool:
         confident = confidence is not None and confidence >= self.threshold
         return self.mode == Mode.ALLOW_ALWAYS or (self.mode == Mode.ALLOW_AUTO and confident)
@@ -96,6 +116,8 @@ class Setting:
             ruling |= {"level": "owner" if rule.owner_id else "organization", "id": str(rule.id), **rule.conditions}
             ruling |= {"daily_cap": rule.daily_cap, "approvers": rule.approvers}
             ruling |= {"target_name": rule.target_name} if rule.target else {}
+        if self.others:
+            ruling["amounts_to"] = {kind: each.mode.value for kind, each in self.others.items()}
         return ruling
 
 
@@ -115,6 +137,13 @@ class Policy:
         is_replaced = any(not _loosens(rule) or _covers_all(rule, case) for rule in own)
         default = [] if is_replaced else [Setting(case.kind.default_mode, matched=matched)]
         return max(default + candidates, key=_precedence)
+
+    def weigh(self, case: Case, own: Setting | None = None) -> Setting:
+        """Decides on a whole action: `Deny` and two approvers also hold for what it amounts to."""
+        own = own or self.decide(case)
+        others = {each.kind.name: self.decide(each) for each in case.equivalents}
+        binding = [each for each in others.values() if each.mode == Mode.DENY or each.approvers > 1]
+        return replace(max([own, *binding], key=_precedence), others=others) if others else own
 
     def setting(self, kind: ActionKind[Any, Any], owner_id: UUID) -> Setting:
         """The mode of a kind where no rule with further conditions applies."""
@@ -142,16 +171,13 @@ def conditions_of(kind: ActionKind[Any, Any]) -> tuple[str, ...]:
 
 
 def setting_of(action: Action, revision: Revision) -> Setting:
-    """What today's rules say of a stored action. `Deny` and two approvers also hold for what it amounts to."""
+    """What today's rules say of a stored action."""
     case, rules = Case.of(action, revision.facts), _rules_of(organization=action.organization_id)
     if action.agent_id is None and revision.editor_id == action.owner_id:
         # An owner's `Deny` is meant for agents and colleagues, and not for the owner's own undo.
         rules = [rule for rule in rules if not (rule.owner_id and rule.mode == Mode.DENY)]
-    decide = Policy(action.organization_id, rules).decide
-    changes = case.kind.amounts_to(action, revision.facts) if action.account_id else []
-    others = (decide(replace(case, kind=KINDS[kind], facts=facts)) for kind, facts in changes)
-    own = decide(case) if case.kind.route or action.agent_id else Setting(Mode.ASK)
-    return max([own, *(each for each in others if each.mode == Mode.DENY or each.approvers > 1)], key=_precedence)
+    own = None if case.kind.route or action.agent_id else Setting(Mode.ASK)
+    return Policy(action.organization_id, rules).weigh(case, own)
 
 
 def read_kind(account_kind: str) -> ActionKind[Any, Any]:
@@ -182,12 +208,13 @@ def is_held_by(stored_warnings: Iterable[dict[str, Any]], case: Case, setting: S
 
 def cap_reached(action: Action, setting: Setting) -> bool:
     automatic = Decision.objects.filter(created_at__gt=timezone.now() - timedelta(days=1)).exclude(mode="")
-    if any(automatic.filter(rules=rule).count() >= rule.daily_cap for rule in setting.matched if rule.daily_cap):
+    if any(automatic.filter(rules=rule).count() >= (rule.daily_cap or 0) for rule in setting.capped_rules):
         return True
-    if not setting.has_default_cap:
-        return False
-    alike = automatic.filter(revision__action__kind=action.kind, revision__action__account=action.account_id)
-    return alike.count() >= AUTOMATIC_PER_DAY
+    for kind in setting.capped_kinds(action.kind):
+        alike = Q(revision__action__kind=kind) | Q(revision__action__ruling__amounts_to__has_key=kind)
+        if automatic.filter(alike, revision__action__account=action.account_id).count() >= AUTOMATIC_PER_DAY:
+            return True
+    return False
 
 
 def _strictness(setting: Setting) -> tuple[int, float]:

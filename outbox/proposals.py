@@ -155,6 +155,8 @@ def _equal_action(action: Action, revision: Revision) -> Action | None:
 
 def _reason_to_ask(action: Action, revision: Revision, setting: policy.Setting) -> str:
     case = policy.Case.of(action, revision.facts)
+    if objection := setting.objection(case.kind, action.confidence):
+        return objection
     if action.duplicate_of and case.reaches_recipients:
         return gettext_noop("It equals a recent action.")
     if policy.is_held_by(action.warnings, case, setting):

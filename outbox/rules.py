@@ -111,6 +111,7 @@ def may_generalize(caller: Caller, action: Action) -> bool:
         and (action.account_id is not None or kind.is_read)
         and action.status in (*OPEN_STATUSES, Status.SUCCEEDED)
         and not (kind.always_asks or ruling.get("must_ask") or ruling.get("level") == "organization")
+        and not (kind.asks_with_them and set(ruling.get("amounts_to", {}).values()) - {Mode.ALLOW_ALWAYS})
         and (ruling.get("mode") != Mode.ALLOW_ALWAYS or bool(action.asked_because))
         and all(finding.warning.mild for finding in warnings.loaded(action.warnings))
     )

@@ -73,25 +73,25 @@ class Replay:
         self.automatic: dict[object, deque[datetime]] = defaultdict(deque)
 
     def fate(self, past: Past) -> Fate:
-        case, setting = past.case, self.policy.decide(past.case)
+        case, setting = past.case, self.policy.weigh(past.case)
         if setting.mode == Mode.DENY:
             return Fate.DENIED
-        if past.must_ask or not setting.allows(past.confidence):
+        if past.must_ask or not setting.allows(past.confidence) or setting.objection(case.kind, past.confidence):
             return Fate.ASKS_TWO if setting.approvers > 1 else Fate.ASKS
         if policy.is_held_by(past.warnings, case, setting) or (past.is_repeat and case.reaches_recipients):
             return Fate.WARNED
         return Fate.RUNS if case.kind.is_read or self._counted(past, setting) else Fate.CAPPED
 
     def _counted(self, past: Past, setting: policy.Setting) -> bool:
-        caps: dict[object, int] = {rule.id: rule.daily_cap for rule in setting.matched if rule.daily_cap}
-        if setting.has_default_cap:
-            caps[past.case.kind.name, past.case.account_id] = policy.AUTOMATIC_PER_DAY
+        kind, account = past.case.kind.name, past.case.account_id
+        caps: dict[object, int] = {rule.id: rule.daily_cap or 0 for rule in setting.capped_rules}
+        caps |= {(name, account): policy.AUTOMATIC_PER_DAY for name in setting.capped_kinds(kind)}
         for times in (self.automatic[key] for key in caps):
             while times and times[0] <= past.at - timedelta(days=1):
                 times.popleft()
         if any(len(self.automatic[key]) >= cap for key, cap in caps.items()):
             return False
-        for key in caps:
+        for key in {*caps, *((name, account) for name in (kind, *setting.others))}:
             self.automatic[key].append(past.at)
         return True
 
@@ -109,13 +109,18 @@ def simulate(caller: Caller, change: Change) -> Simulation:
     changed: list[tuple[Past, Fate]] = []
     for past in history[-MOST_REPLAYED:]:
         before, after = old.fate(past), new.fate(past)
-        if any(rule.owner_id in (None, past.case.owner_id) and policy.matches(rule, past.case) for rule in touched):
+        if any(_applies(rule, past.case) for rule in touched):
             result.before[before] += 1
             result.after[after] += 1
             changed += [(past, after)] if before != after else []
     result.changed, result.regretted = len(changed), sum(map(_is_mistake, changed))
     result.examples = _examples(caller, changed)
     return result
+
+
+def _applies(rule: Rule, case: policy.Case) -> bool:
+    is_theirs = rule.owner_id in (None, case.owner_id)
+    return is_theirs and any(policy.matches(rule, each) for each in (case, *case.equivalents))
 
 
 def _is_mistake(outcome: tuple[Past, Fate]) -> bool:
@@ -139,10 +144,11 @@ def _actions(caller: Caller, is_floor: bool, is_telling: bool) -> QuerySet[Actio
 
 
 def _history(caller: Caller, actions: QuerySet[Action], touched: list[Rule], others: list[Rule]) -> list[Past]:
-    """Oldest first. Other kinds matter only where they share a cap with those that are touched."""
+    """Oldest first. Other kinds matter only where they amount to those that are touched, or share a cap with them."""
     since, names = timezone.now() - PERIOD, {rule.kind for rule in touched}
     is_wide = "" in names or any(rule.daily_cap and not rule.kind for rule in others)
-    kinds = [name for name, kind in KINDS.items() if name in names or (is_wide and not kind.is_read)]
+    names |= {other for name, kind in KINDS.items() if name in names for other in kind.amounts_to}
+    kinds = [name for name, kind in KINDS.items() if names & {name, *kind.amounts_to} or (is_wide and not kind.is_read)]
     read_kinds = {name for name in kinds if KINDS[name].is_read}
     proposed = actions.filter(created_at__gt=since, kind__in=kinds, agent__isnull=False)
     # A held read that was allowed is in the log as a read.

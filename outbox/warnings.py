@@ -18,8 +18,6 @@ class Outgoing:
 
     recipients: Sequence[str] = ()
     """Bare addresses."""
-    target: str = ""
-    """Where it goes instead, such as a room."""
     text: str = ""
     """What the agent wrote."""
     markup: str | None = None

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ironbrain.prepared import Prepared
 from outbox.models import OPEN_STATUSES, Action, Revision, Status
-from outbox.warnings import Finding, Outgoing, WarningType
+from outbox.warnings import Finding, WarningType
 
 NEAR_COPY = WarningType(
     code="near_copy",
@@ -36,22 +36,27 @@ def _latest_to(addressing: Any, since: Any) -> QuerySet[Revision, Any]:
 _latest = Prepared(_latest_to, addressing=CharField(), since=DateTimeField())
 
 
-def addressing(action: Action, recipients: Iterable[str]) -> str:
-    named = "\n".join([action.kind, str(action.account_id), *sorted(set(recipients))])
+def addressing(action: Action, facts: Mapping[str, Any]) -> str:
+    named = "\n".join([action.kind, str(action.account_id), *sorted(_addresses(facts))])
     return hashlib.sha256(named.encode()).hexdigest()[:32]
 
 
-def check(action: Action, outgoing: Outgoing, text_of: Callable[[str], str]) -> Iterator[Finding]:
+def check(action: Action, facts: Mapping[str, Any], text: str, text_of: Callable[[str], str]) -> Iterator[Finding]:
     """`text_of` reads the stored content of an action of the same kind."""
-    words, addresses = _words(outgoing.text), {*outgoing.recipients, outgoing.target} - {""}
+    words, addresses = _words(text), _addresses(facts)
     if not addresses or words.total() < FEWEST_WORDS:
         return
-    for action_id, content in _latest(addressing=addressing(action, addresses), since=timezone.now() - RECENT):
+    for action_id, content in _latest(addressing=addressing(action, facts), since=timezone.now() - RECENT):
         if action_id not in (action.id, action.replaces_id) and _are_alike(words, _words(text_of(content))):
             # A rule that names the one recipient is there for such things as a daily report.
             recipient = min(addresses) if len(addresses) == 1 else ""
             yield NEAR_COPY.found(recipient=recipient, link=reverse("outbox-action", args=[action_id]))
             return
+
+
+def _addresses(facts: Mapping[str, Any]) -> set[str]:
+    """The people, or else the room. A tool call has neither."""
+    return set(facts.get("recipients") or [facts.get("target", "")]) - {""}
 
 
 def _words(text: str) -> Counter[str]:

@@ -34,6 +34,7 @@ def sheet(request: HttpRequest, caller: Caller, action: Action) -> dict[str, Any
         "duplicate": action.duplicate_of and standing(action.duplicate_of),
         "warnings": warnings.loaded(action.warnings),
         "replaced": comparison.with_replaced(caller, action, frozen),
+        "needs_closer_look": is_pending and kind.needs_closer_look(action, frozen),
         "needs_two": needs_two,
         "endorser": Person.objects.filter(id__in=approvers_of(action, revision)).first() if needs_two else None,
         "now": timezone.now(),

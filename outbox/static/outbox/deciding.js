@@ -53,7 +53,7 @@ if (document.querySelector("[data-must-see]") && document.querySelector("[data-c
     lookSoon();
   }
 
-  // A warning, a change to what agents can reach, or something folded away or beyond a scroll bar, unless the server
+  // A warning, what the server marks as such a case, or something folded away or beyond a scroll bar, unless the server
   // folded it as [data-fold]. Of several actions, only the ticked ones count.
   function needsCloserLook() {
     if (content.dataset.mustSee === "closely") return true;

@@ -101,6 +101,22 @@ def test_a_disguised_or_swapped_attachment(desk):
     assert (desk.approve(action)["status"], desk.smtp.deliveries) == ("failed", [])
 
 
+def test_an_attachment_that_the_agent_may_have_written_needs_a_closer_look(desk):
+    saved = desk.do("save_draft", **LETTER, attachments=file("notes.pdf"))
+    [draft], [received] = desk.listed("drafts"), desk.receive(mail(files=True))
+    written = [
+        send(desk, attachments=file("notes.pdf")),
+        desk.propose("send_draft", emailId=draft),
+        desk.propose("forward_email", emailId=draft, to=ANNA),
+        desk.propose("forward_email", emailId=received, to=ANNA, attachments=file("notes.pdf")),
+    ]
+    ordinary = [saved, send(desk), desk.propose("forward_email", emailId=received, to=ANNA)]
+    for action in (*written, *ordinary):
+        among_others = parsed(desk.owner.browser().get("/outbox/together", {"id": action["id"]}, follow=True))
+        marks = desk.page(action).css("[data-must-see=closely]"), among_others.css("[data-closely]")
+        assert [bool(mark) for mark in marks] == [action in written] * 2
+
+
 def test_line_breaks_in_headers_and_around_a_dot(desk):
     for changes in ({"subject": f"Hi\r\nBcc: {EVE}"}, {"to": f"{ANNA}\nBcc: {EVE}"}):
         assert "line break" in refusal(desk, **changes)["message"]

@@ -134,6 +134,30 @@ def test_a_near_copy_is_noticed_however_much_went_to_others_since(desk):
     assert codes(desk, send(desk, body=LETTER.replace("well", "fine"))) == ["near_copy"]
 
 
+def test_a_near_copy_with_reply_to(desk):
+    headers = {"sender": desk.imap.address, "To": ANNA, "Reply_To": "bea@example.org"}
+    drafts = desk.receive(*(mail(body=body, **headers) for body in (LETTER, f"{LETTER} Bye")), folder="Entwürfe")
+    assert [codes(desk, desk.propose("send_draft", emailId=draft)) for draft in drafts] == [[], ["near_copy"]]
+
+
+def test_a_near_copy_of_a_change_for_attendees_who_were_invited_before(owner, work):
+    people = (f"ORGANIZER:mailto:{work.caldav.user}", "ATTENDEE:mailto:kim@example.org")
+    work.put(timed("Review", "20270302T1000", "20270302T1100", *people))
+    agent = owner.agent()
+    [meeting] = agent.call("list_appointments", date="2027-03-01", range="month")["items"]
+    texts = (LETTER, f"{LETTER} Bye")
+    changes = [agent.call("enqueue_update_appointment", appointmentId=meeting["id"], description=t) for t in texts]
+    assert [[found["code"] for found in owner.action(each).warnings] for each in changes] == [[], ["near_copy"]]
+
+
+def test_tool_calls_are_marked_only_when_equal(owner, connector, allow):
+    allow(connector, "add_note")
+    agent, titles = owner.agent(), [f"a b c d e f g h i {last}" for last in "jkj"]
+    calls = [owner.action(agent.call("enqueue_mcp_tool", tool="add_note", arguments={"title": t})) for t in titles]
+    assert [(call.status, call.warnings) for call in calls] == [(RUNS, [])] * 3
+    assert [call.duplicate_of for call in calls] == [None, None, calls[0]]
+
+
 class TestPlantedAddress:
     @pytest.fixture
     def bait(self, desk):

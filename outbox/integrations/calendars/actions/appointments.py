@@ -1,6 +1,6 @@
 """The action kinds that add, change and delete an appointment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -61,6 +61,8 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
     varying_fields = {"after"}
     rule_conditions = ("recipients", "no_recipients")
     target_type = "calendar"
+    amounts_to = ("send_email",)
+    asks_with_them = gettext_noop("Attendees are told, which counts as sending mail.")
     undone_by: str
 
     def plan(self, caller: Caller, arguments: ArgumentsT) -> tuple[Calendar, Change]:
@@ -69,16 +71,15 @@ class AppointmentKind(ActionKind[ArgumentsT, Change]):
     def prepare(self, caller: Caller, arguments: ArgumentsT) -> Proposal[Change]:
         accounts = access_accounts(caller, KIND, arguments.account_id)
         calendar, change = self.plan(caller.limited_to({account.id for account in accounts}), arguments)
-        proposal = _proposal(calendar, change)
-        if change.told and not sending_setting(caller, calendar.account, change.told).allows(arguments.confidence):
-            return replace(proposal, must_ask=gettext_noop("Attendees are told, which counts as sending mail."))
-        return proposal
+        if change.told:
+            require_sending(caller, calendar.account, change.told)
+        return _proposal(calendar, change)
 
     def facts(self, content: Change) -> dict[str, Any]:
         return {"recipients": content.told} | self.target_facts(content.calendar_id, content.calendar_name)
 
-    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-        return [("send_email", {"recipients": facts["recipients"]})] if facts["recipients"] else []
+    def facts_as(self, kind: str, facts: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        return {"recipients": facts["recipients"]} if facts["recipients"] else None
 
     def outgoing(self, content: Change) -> Outgoing | None:
         """Whom the owner invited before needs no warning. In someone else's meeting, a stranger chose the people."""
@@ -181,16 +182,14 @@ class DeleteAppointment(AppointmentKind[DeleteArguments]):
         return _plan_on_existing(caller, arguments, Planner.delete)
 
 
-def sending_setting(caller: Caller, account: ConnectedAccount, recipients: list[str]) -> policy.Setting:
+def require_sending(caller: Caller, account: ConnectedAccount, recipients: list[str]) -> None:
     """What attendees hear of is mail in the owner's name (RFC 6638), so the owner's rule for sending binds it too."""
     sending = KINDS["send_email"]
     agent_id = caller.agent.id if caller.agent else None
     case = policy.Case(sending, account.owner_id, agent_id, account.id, {"recipients": recipients})
-    setting = policy.Policy(caller.organization.id).decide(case)
-    if setting.mode == Mode.DENY:
+    if policy.Policy(caller.organization.id).decide(case).mode == Mode.DENY:
         message = _("Other people would be told of this, and the account's owner does not allow sending.")
         raise Refusal("denied_by_policy", message, policy.denial(sending).hint)
-    return setting
 
 
 def _plan_on_existing(

@@ -33,7 +33,7 @@ from ..ical.events import Participant
 from ..ical.series import Series
 from ..models import KIND
 from . import wording
-from .appointments import sending_setting
+from .appointments import require_sending
 from .content import Change, Details
 from .placing import NO_CALENDAR, place_for
 from .plans import clean_text
@@ -85,6 +85,7 @@ class RespondInvitation(ActionKind[RespondArguments, Reply]):
     account_kind, feature, scope = "mail", "smtp", "calendar:write"
     content, preview_template = Reply, "calendars/invitation.html"
     reaches_others = True
+    amounts_to = ("send_email",)
     varying_fields = {"calendar", "change"}
 
     def prepare(self, caller: Caller, arguments: RespondArguments) -> Proposal[Reply]:
@@ -98,7 +99,7 @@ class RespondInvitation(ActionKind[RespondArguments, Reply]):
                 proposal = _proposal(account, _draft(caller, account, email, arguments.response))
             except Broken as error:
                 raise invalid(_("The invitation cannot be read. %(why)s") % {"why": error}) from None
-        sending_setting(caller, account, [proposal.content.to[0].address])
+        require_sending(caller, account, [proposal.content.to[0].address])
         # The calendar would otherwise be a side door to the mail.
         is_private = proposal.content.changes_calendar and not policy.may_read(caller, account)
         return replace(
@@ -107,9 +108,6 @@ class RespondInvitation(ActionKind[RespondArguments, Reply]):
 
     def facts(self, content: Reply) -> dict[str, Any]:
         return {"recipients": [recipient.address for recipient in content.to]}
-
-    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-        return [("send_email", facts)]
 
     def preview(self, action: Action, content: Reply) -> dict[str, Any]:
         sender = content.original.sender_address if content.original else ""

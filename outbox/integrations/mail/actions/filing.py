@@ -1,7 +1,7 @@
 """Moving, archiving and trashing emails, and moving them back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from django import forms
@@ -21,8 +21,8 @@ from outbox.integrations.mail.actions.references import Reference, account_of
 from outbox.integrations.mail.folders import Folder
 from outbox.integrations.mail.index.sync.folders import stored
 from outbox.integrations.mail.models import MailAccount
-from outbox.kinds import KINDS, Proposal
-from outbox.models import Action, Mode
+from outbox.kinds import Proposal
+from outbox.models import Action
 from outbox.proposals import action_kind
 
 ArgumentsT = TypeVar("ArgumentsT", bound=BulkArguments)
@@ -51,7 +51,13 @@ class MoveKind(bulk.BulkKind[ArgumentsT, Moves]):
 
     def facts(self, content: Moves) -> dict[str, Any]:
         targets = sorted({item.target for item in content.items})
-        return {"folders": targets} if len(targets) > 1 else {"folder": targets[0]}
+        facts: dict[str, Any] = {"folders": targets} if len(targets) > 1 else {"folder": targets[0]}
+        return facts | ({"trash": content.trash} if content.trash in targets else {})
+
+    def facts_as(self, kind: str, facts: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        if kind != TrashEmail.name:
+            return facts
+        return {"folder": facts["trash"]} if "trash" in facts else None
 
     def preview(self, action: Action, content: Moves) -> dict[str, Any]:
         return {"groups": bulk.grouped(((item.email.folder, item.target), item) for item in content.items)}
@@ -60,7 +66,7 @@ class MoveKind(bulk.BulkKind[ArgumentsT, Moves]):
         return BulkForm(content.items, data)
 
     def edit(self, caller: Caller, action: Action, content: Moves, form: BulkForm) -> Proposal[Moves]:
-        return _propose(account_of(action), form.kept(content.items), content.new_folders)
+        return _propose(account_of(action), form.kept(content.items), content.new_folders, trash=content.trash)
 
     def execute(self, attempt: Attempt[Moves]) -> Outcome:
         return moving.execute(attempt)
@@ -69,7 +75,10 @@ class MoveKind(bulk.BulkKind[ArgumentsT, Moves]):
         return bool(_moves_back(action, content))
 
     def undo(self, caller: Caller, action: Action, content: Moves) -> tuple[str, Proposal[Any]]:
-        return MoveBack.name, _propose(account_of(action), _moves_back(action, content), [])
+        account, items = account_of(action), _moves_back(action, content)
+        targets = {item.target for item in items}
+        trash = next((each.name for each in stored(account) if each.role == "trash" and each.name in targets), "")
+        return MoveBack.name, _propose(account, items, [], trash=trash)
 
 
 @action_kind
@@ -79,17 +88,14 @@ class MoveEmail(MoveKind[MoveArguments]):
     route = "POST mail/move"
     description = "Propose moving emails to a folder, as one approval."
     arguments = MoveArguments
+    amounts_to = ("trash_email",)
+    asks_with_them = gettext_noop("It moves emails to the trash.")
 
     def prepare(self, caller: Caller, arguments: MoveArguments) -> Proposal[Moves]:
         account, emails = arguments.access(caller)
         listed = _folders(account)
         target = _target(caller, account, listed, arguments.to_mailbox, arguments.create_mailbox)
-        items = [Move(email=Reference.to(email), target=target) for email in emails]
-        role = folders.role_of(listed, target)
-        must_ask = (
-            _rule_for_trash(caller, account, arguments.confidence) if role == "trash" else ASKS_ALWAYS.get(role, "")
-        )
-        return _propose(account, items, _missing(listed, items), must_ask)
+        return _propose_move(account, listed, [Reference.to(email) for email in emails], target)
 
     def form(self, action: Action, content: Moves, data: Any = None, files: Any = None) -> BulkForm:
         return MoveForm(content.items, data, folder=content.items[0].target, create=bool(content.new_folders))
@@ -99,11 +105,7 @@ class MoveEmail(MoveKind[MoveArguments]):
             return super().edit(caller, action, content, form)
         listed = _folders(account := account_of(action))
         target = _target(caller, account, listed, form.cleaned_data["folder"], form.cleaned_data["create"])
-        items = [Move(email=item.email, target=target) for item in form.kept(content.items)]
-        return _propose(account, items, _missing(listed, items))
-
-    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-        return _as_trashing(action, facts)
+        return _propose_move(account, listed, [item.email for item in form.kept(content.items)], target)
 
     def editable(self, content: Moves) -> dict[str, Any]:
         return super().editable(content) | {"toMailbox": content.items[0].target}
@@ -151,15 +153,7 @@ class MoveBack(MoveKind[BulkArguments]):
     name = "undo_move_email"
     label = _("Move emails back")
     icon = "undo"
-
-    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-        return [(MoveEmail.name, facts), *_as_trashing(action, facts)]
-
-
-def _as_trashing(action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    targets = facts.get("folders") or [facts["folder"]]
-    trash = [each.name for each in stored(account_of(action)) if each.role == "trash" and each.name in targets]
-    return [(TrashEmail.name, {"folder": name}) for name in trash]
+    amounts_to = (MoveEmail.name, TrashEmail.name)
 
 
 def _folders(account: MailAccount) -> list[Folder]:
@@ -188,21 +182,20 @@ def _target(caller: Caller, account: MailAccount, listed: list[Folder], typed: s
     return name
 
 
-def _rule_for_trash(caller: Caller, account: MailAccount, confidence: float | None) -> str:
-    """A move must not be a way round the rule for trashing."""
-    trashing = KINDS[TrashEmail.name]
-    setting = policy.Policy(caller.organization.id).for_account(trashing, caller, account)
-    if setting.mode == Mode.DENY:
-        raise policy.denial(trashing)
-    return "" if setting.allows(confidence) else gettext_noop("It moves emails to the trash.")
+def _propose_move(account: MailAccount, listed: list[Folder], emails: list[Reference], target: str) -> Proposal[Moves]:
+    items, role = [Move(email=email, target=target) for email in emails], folders.role_of(listed, target)
+    trash = target if role == "trash" else ""
+    return _propose(account, items, _missing(listed, items), ASKS_ALWAYS.get(role, ""), trash)
 
 
-def _propose(account: MailAccount, items: list[Move], new: Sequence[str], must_ask: str = "") -> Proposal[Moves]:
+def _propose(
+    account: MailAccount, items: list[Move], new: Sequence[str], must_ask: str = "", trash: str = ""
+) -> Proposal[Moves]:
     sources, targets = (
         dict.fromkeys(item.email.folder for item in items),
         dict.fromkeys(item.target for item in items),
     )
-    moves = Moves(items=items, new_folders=[name for name in new if name in targets])
+    moves = Moves(items=items, new_folders=[name for name in new if name in targets], trash=trash)
     return bulk.propose(account, moves, f"{', '.join(sources)} → {', '.join(targets)}", must_ask)
 
 

@@ -126,9 +126,7 @@ class FlagBack(FlagKind):
     name = "undo_flag_email"
     label = _("Put the marks back")
     icon = "undo"
-
-    def amounts_to(self, action: Action, facts: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-        return [(FlagEmail.name, facts)]
+    amounts_to = (FlagEmail.name,)
 
 
 def _propose(account: MailAccount, items: list[Marking]) -> Proposal[Markings]:

@@ -63,6 +63,13 @@ def parts(action: Action, letter: Letter) -> list[Part]:
     return [part for part in (rest, *endings) if part.text or part.html] if any(p.fold for p in endings) else [whole]
 
 
+def has_files_to_open(action: Action, letter: Letter) -> bool:
+    """The page shows no file's content. Any but those that came with somebody else's email may be an agent's words."""
+    sources = {file.email_id for file in letter.attachments}
+    is_passed_on = letter.original is not None and sources == {letter.original.email_id}
+    return bool(sources) and not (is_passed_on and _is_others_writing(action, letter))
+
+
 def _quote(action: Action, letter: Letter) -> Part:
     html = letter.html and (letter.quote_html or markup.from_text(letter.quote))
     return Part(letter.quote, html, "quote" if review.is_reply(action, letter) else "forward")

@@ -24,6 +24,7 @@ class Move(bulk.Item):
 
 class Moves(bulk.Batch[Move]):
     new_folders: list[str] = []  # the targets that may be created
+    trash: str = ""  # the target that is the trash, where the kind does not say so
 
 
 # By email id: `status`, perhaps `detail`, and `place` (folder, UIDVALIDITY, UID) for one that was moved.

@@ -41,13 +41,16 @@ class LetterKind(ActionKind[ArgumentsT, Letter]):
     def preview(self, action: Action, content: Letter) -> dict[str, Any]:
         return review.preview(action, content) | {"sends": self.reaches_others, "parts": folding.parts(action, content)}
 
+    def needs_closer_look(self, action: Action, content: Letter) -> bool:
+        return self.always_asks or (self.reaches_others and folding.has_files_to_open(action, content))
+
     def outgoing(self, content: Letter) -> Outgoing:
         return review.outgoing(content)
 
     def warnings(self, action: Action, content: Letter) -> list[Finding]:
         outgoing = review.in_its_thread(action, content)
         circle = recipients.Circle.of(action, outgoing)
-        return [*self.inspect(action, outgoing, circle), *review.check(content, outgoing, circle)]
+        return [*self.inspect(action, content, outgoing, circle), *review.check(content, outgoing, circle)]
 
     def news(self, action: Action, content: Letter) -> list[Finding]:
         answered = self._answered(action, content)
