@@ -70,6 +70,10 @@ class Row:
         labels = [str(warning.label) for warning in types]
         return list(dict.fromkeys(labels + ([_("Possible duplicate")] if self.action.duplicate_of_id else [])))
 
+    @property
+    def has_grave_warning(self) -> bool:
+        return any(WARNING_TYPES[warning["code"]].grave for warning in (self.stop.warnings if self.stop else ()))
+
 
 @dataclass(frozen=True)
 class Section:

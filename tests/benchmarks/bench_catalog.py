@@ -10,7 +10,7 @@ import django
 from django.db import connections
 from django.test.utils import setup_test_environment
 
-from tests.benchmarks.bench_serve import megabytes
+from tests.benchmarks.bench_serve import megabytes_of_each
 from tests.benchmarks.catalog import offline, table
 from tests.benchmarks.harness import DATABASE
 from tests.benchmarks.rows import Row, at_most
@@ -45,14 +45,15 @@ def run(bench):
 
     grower.grow_to(**size)
     large += operations.walk(stage)
-    memory = megabytes(installation, "Pss")
+    memory = megabytes_of_each(installation, "Pss")
     large += walk(lambda name: bench.whole or name not in table.ALL_DATA)
 
     entries = table.entries(small, large, actions=actions)
     (bench.output / f"catalog-{DATABASE.lower()}.md").write_text(table.markdown(entries, found.others()))
     yield from table.summary(entries)
     yield Row("Routes that gave no page and are no form's target", sum(s != 405 for s in found.others().values()), "")
-    yield at_most("`serve`, memory of all processes after the large walk (PSS)", memory, 400, "MB")
+    yield at_most("`serve`, memory of all processes after the large walk (PSS)", sum(memory), 400, "MB")
+    yield from (Row(f"Of that, process {at}", each, "MB") for at, each in enumerate(sorted(memory, reverse=True), 1))
     assert not stage.failures, "\n".join(stage.failures)
 
 

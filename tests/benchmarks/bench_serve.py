@@ -40,5 +40,9 @@ def cpu_seconds(installation):
 
 
 def megabytes(installation, field):
+    return sum(megabytes_of_each(installation, field))
+
+
+def megabytes_of_each(installation, field):
     sizes = re.findall(rf"^{field}: +(\d+) kB", "".join(proc_files(installation, "smaps_rollup")), re.MULTILINE)
-    return sum(map(int, sizes)) * 1024 / 1e6
+    return [int(size) * 1024 / 1e6 for size in sizes]
