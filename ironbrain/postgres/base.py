@@ -23,6 +23,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def init_connection_state(self) -> None:
         super().init_connection_state()
         self._cursors: dict[str, Any] = {}
+        # On large tables the server would compile a query to machine code, which takes far longer than running it.
+        self.connection.execute("SET jit = off")
 
     def fetch_planned(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
         """The server keeps the plan. Django's option for that would hold for every query, and breaks some."""
