@@ -23,7 +23,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def init_connection_state(self) -> None:
         super().init_connection_state()
         self._cursors: dict[str, Any] = {}
-        # On large tables the server would compile a query to machine code, which takes far longer than running it.
+        # On large tables the server would compile a query to machine code, which costs a short one more than it saves.
         self.connection.execute("SET jit = off")
 
     def fetch_planned(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
